@@ -1,0 +1,49 @@
+# shellcheck shell=bash disable=SC2034 # ./dev reads the lists
+# The Debian packages that ./dev needs, and how it installs them.
+
+for_build=(gcc libc6-dev libclang-dev libhwloc-dev libudev-dev pkg-config libslurm-dev)
+for_demo=(slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge mpich libmpich-dev)
+for_tests=(git make g++ binutils shellcheck strace valgrind libpmi2-0-dev openmpi-bin libopenmpi-dev)
+
+# Whether a Slurm is installed that Debian's packages would replace or shadow.
+has_own_slurm() {
+    local sbatch
+    sbatch=$(command -v sbatch) && [[ $(dpkg-query -S "$(realpath "$sbatch")" 2>&1) != slurm-client:* ]]
+}
+
+stop_for() {
+    echo "dev: $1. Install these Debian packages or their equivalents:" >&2
+    echo "    ${*:2}" >&2
+    echo "dev: then run this again, with SLURMLINK_NO_INSTALL=1 if their names differ" >&2
+    exit 1
+}
+
+need() {
+    [[ -z ${SLURMLINK_NO_INSTALL:-} ]] || return 0
+    command -v apt-get >/dev/null || stop_for "there is no apt here" "$@"
+    local package missing=() shims tool
+    for package; do
+        [[ $package == @(*slurm*|libpmi2*|munge) ]] && has_own_slurm && continue
+        [[ $package == libslurm-dev && -n ${SLURM_INCLUDE_DIRS:-} ]] && continue
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>&1) == installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || stop_for "installing needs root rights" "${missing[@]}"
+
+    echo "dev: installing ${missing[*]}" >&2
+    apt-get update -qq || true
+    local plan
+    plan=$(apt-get install --simulate --no-install-recommends "${missing[@]}")
+    if grep -Eq '^(Remv [^ ]*(slurm|munge)|Inst [^ ]*(slurm|munge)[^ ]* \[)' <<<"$plan"; then
+        stop_for "that would change the installed Slurm" "${missing[@]}"
+    fi
+    # Packages start and enable their services through these four tools.
+    shims=$(mktemp -d)
+    for tool in invoke-rc.d update-rc.d deb-systemd-invoke deb-systemd-helper; do
+        ln -s /bin/true "$shims/$tool"
+    done
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+        -o DPkg::Path="$shims:/usr/sbin:/usr/bin:/sbin:/bin" "${missing[@]}" >/dev/null
+    rm -r "$shims"
+}

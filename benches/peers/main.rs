@@ -1,0 +1,44 @@
+//! slurmlink beside its peers, as one table of ratios. Run it with `./dev bench`.
+//!
+//! Each group of rows gets a new sandbox, in which this executable runs again.
+
+mod launch;
+mod measure;
+mod requests;
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// A name, the sandbox's options, and what prints the rows.
+type Group = (&'static str, &'static [&'static str], fn());
+
+const GROUPS: &[Group] = &[
+    ("submit", &[], requests::submit),
+    ("query", &[], requests::query),
+    ("launch", &[], launch::launch),
+];
+
+fn main() {
+    let words: Vec<_> = env::args().skip(1).filter(|word| word != "--bench").collect();
+    if let Ok(name) = env::var("SLURMLINK_BENCH_GROUP") {
+        return GROUPS.iter().find(|group| group.0 == name).expect("a group's name").2();
+    }
+    let prefix = PathBuf::from(env::var_os("SLURMLINK_BENCH_PREFIX").expect("run ./dev bench"));
+    measure::print_heading();
+    for (name, options, _) in GROUPS {
+        if words.is_empty() || words.iter().any(|word| name.contains(word)) {
+            let work = tempfile::tempdir().unwrap();
+            let mut sandbox = Command::new(prefix.join("bin/slurmlink"));
+            sandbox.arg("sandbox").args(*options).arg(env::current_exe().unwrap());
+            // Cargo's own variables would make every job's environment unusually large.
+            for (variable, _) in env::vars()
+                .filter(|(name, _)| name.starts_with("CARGO") || name == "LD_LIBRARY_PATH")
+            {
+                sandbox.env_remove(variable);
+            }
+            let status = sandbox.env("SLURMLINK_BENCH_GROUP", name).current_dir(&work).status();
+            assert!(status.unwrap().success(), "the {name} benchmarks failed");
+        }
+    }
+}

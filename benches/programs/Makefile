@@ -1,0 +1,11 @@
+# The C programs that the benchmarks time. PREFIX holds an installed slurmlink.
+CFLAGS := -std=gnu99 -O2 -Wall -Wextra -Werror -pthread
+LINK := $(shell PKG_CONFIG_PATH=$(PREFIX)/lib/pkgconfig pkg-config --cflags --libs slurmlink)
+
+all: $(addprefix $(PREFIX)/bin/,through_libslurm through_slurmlink)
+
+$(PREFIX)/bin/through_libslurm: through_libslurm.c timed.h
+	$(CC) $(CFLAGS) $< -o $@ -lslurm
+
+$(PREFIX)/bin/%: %.c timed.h ../../include/slurmlink.h
+	$(CC) $(CFLAGS) $< -o $@ $(LINK)

@@ -1,0 +1,151 @@
+//! The client and its requests.
+
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+
+use slurmlink::{Client, ClientOptions};
+
+use crate::job::{slk_job, slk_job_list};
+use crate::job_id::{self, slk_job_id};
+use crate::pointers::{give, os_str, required, sized, timeout};
+use crate::spec::slk_spec;
+use crate::status::{run, slk_status};
+
+/// A way to the Slurm controller. It holds no connection.
+pub struct slk_client(pub(crate) Client);
+
+/// How to open a client. Zero all of it, set `size`, then set what you need.
+#[repr(C)]
+pub struct slk_client_options {
+    /// sizeof(slk_client_options), so that the struct can grow.
+    pub size: usize,
+    /// The slurm.conf to use. NULL is SLURM_CONF, or else wherever libslurm looks.
+    pub config: *const c_char,
+    /// The libslurm to load. NULL is SLURMLINK_LIBSLURM, or else the installed Slurm's.
+    pub library: *const c_char,
+    /// How long one call may take, retries included. With 0, a busy controller is tried for 60 s
+    /// and one that cannot be reached for 3 s.
+    pub deadline_ms: i64,
+}
+
+pub fn inner(handle: Option<&slk_client>) -> slurmlink::Result<&Client> {
+    Ok(&required(handle, "client")?.0)
+}
+
+/// Opens a client; `options` may be NULL. Nothing is sent yet. A process has one libslurm and one
+/// configuration, so naming another than the first client's is SLK_CONFIG.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_client_open(
+    options: *const slk_client_options,
+    out: Option<&mut MaybeUninit<Box<slk_client>>>,
+) -> slk_status {
+    run(|| {
+        let mut settings = ClientOptions::default();
+        // SAFETY: the header's contract; zero is valid for every member.
+        unsafe {
+            let options = sized(options)?;
+            settings.config = os_str(options.config).map(Into::into);
+            settings.library = os_str(options.library).map(Into::into);
+            settings.deadline = deadline(options.deadline_ms);
+        }
+        give(out, || Ok(slk_client(Client::open_with(&settings)?).into()))
+    })
+}
+
+pub fn deadline(milliseconds: i64) -> Option<std::time::Duration> {
+    (milliseconds != 0).then(|| timeout(milliseconds).unwrap_or(std::time::Duration::MAX))
+}
+
+/// Releases a client, which no other thread may be using. Its jobs go on.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_client_free(client: Option<Box<slk_client>>) {
+    drop(client);
+}
+
+/// Submits a batch job, with the process's present environment and working directory.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_submit(
+    client: Option<&slk_client>,
+    spec: Option<&slk_spec>,
+    out: Option<&mut MaybeUninit<slk_job_id>>,
+) -> slk_status {
+    run(|| give(out, || Ok(inner(client)?.submit(&required(spec, "spec")?.0)?.into())))
+}
+
+/// Gets one job; for a whole array or heterogeneous job, a summary that has completed only if
+/// every part has. A job that Slurm does not know is not an error: its state is SLK_UNKNOWN.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_query(
+    client: Option<&slk_client>,
+    id: slk_job_id,
+    out: Option<&mut MaybeUninit<Box<slk_job>>>,
+) -> slk_status {
+    run(|| give(out, || Ok(slk_job::new(inner(client)?.job(id.get()?)?).into())))
+}
+
+/// Gets every job, array task and component that `ids` name, in their order, in a number of
+/// requests that does not grow with `count`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_query_many(
+    client: Option<&slk_client>,
+    ids: *const slk_job_id,
+    count: usize,
+    out: Option<&mut MaybeUninit<Box<slk_job_list>>>,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    let ids = unsafe { job_id::ids(ids, count) };
+    run(|| give(out, || Ok(slk_job_list::new(inner(client)?.jobs(&ids?)?).into())))
+}
+
+/// Cancels a job, a whole array or one task. A job that has already ended is left as it is.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_cancel(client: Option<&slk_client>, id: slk_job_id) -> slk_status {
+    run(|| inner(client)?.cancel(id.get()?))
+}
+
+/// Waits until the job has ended and gets it as slk_query would, or returns SLK_TIMED_OUT. SLK_OK
+/// means that the wait is over, not that the job succeeded: look at its state.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_wait(
+    client: Option<&slk_client>,
+    id: slk_job_id,
+    timeout_ms: i64,
+    out: Option<&mut MaybeUninit<Box<slk_job>>>,
+) -> slk_status {
+    run(|| {
+        give(out, || Ok(slk_job::new(inner(client)?.wait(id.get()?, timeout(timeout_ms))?).into()))
+    })
+}
+
+/// Like slk_wait, but returns as soon as the job has started.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_wait_started(
+    client: Option<&slk_client>,
+    id: slk_job_id,
+    timeout_ms: i64,
+    out: Option<&mut MaybeUninit<Box<slk_job>>>,
+) -> slk_status {
+    run(|| {
+        give(out, || {
+            Ok(slk_job::new(inner(client)?.wait_started(id.get()?, timeout(timeout_ms))?).into())
+        })
+    })
+}
+
+/// Waits until all of `ids` have ended, and gets them as slk_query_many would.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_wait_all(
+    client: Option<&slk_client>,
+    ids: *const slk_job_id,
+    count: usize,
+    timeout_ms: i64,
+    out: Option<&mut MaybeUninit<Box<slk_job_list>>>,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    let ids = unsafe { job_id::ids(ids, count) };
+    run(|| {
+        give(out, || {
+            Ok(slk_job_list::new(inner(client)?.wait_all(&ids?, timeout(timeout_ms))?).into())
+        })
+    })
+}

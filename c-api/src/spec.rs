@@ -1,0 +1,90 @@
+//! Job specs.
+
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+
+use slurmlink::JobSpec;
+
+use crate::pointers::{array, give, os_str, required};
+use crate::status::{run, slk_status};
+
+/// A batch job to submit: a script or a command, and sbatch's options for it. It can be submitted
+/// any number of times.
+pub struct slk_spec(pub(crate) JobSpec);
+
+/// Makes a spec with nothing set. Give it a command with the "wrap" option.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_spec_new(out: Option<&mut MaybeUninit<Box<slk_spec>>>) -> slk_status {
+    run(|| give(out, || Ok(slk_spec(JobSpec::new()).into())))
+}
+
+/// Makes a spec from the `length` bytes of a batch script, with its directives.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_spec_from_script(
+    text: *const c_char,
+    length: usize,
+    out: Option<&mut MaybeUninit<Box<slk_spec>>>,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    let text = unsafe { array(text.cast::<u8>(), length, "text") };
+    run(|| give(out, || Ok(slk_spec(JobSpec::from_script(text?)?).into())))
+}
+
+/// Makes a spec from the batch script in the file `path`, which is read now.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_spec_from_file(
+    path: *const c_char,
+    out: Option<&mut MaybeUninit<Box<slk_spec>>>,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    let path = unsafe { os_str(path) };
+    run(|| give(out, || Ok(slk_spec(JobSpec::from_file(required(path, "path")?)?).into())))
+}
+
+/// Sets an option by sbatch's long name, such as "ntasks"; `value` is NULL for a flag. It overrides
+/// SBATCH_* variables and the script. After an error the spec is as it was.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_spec_set(
+    spec: Option<&mut slk_spec>,
+    option: *const c_char,
+    value: *const c_char,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    let (option, value) = unsafe { (os_str(option), os_str(value)) };
+    run(|| required(spec, "spec")?.0.set(&required(option, "option")?.to_string_lossy(), value))
+}
+
+/// Adds an argument for the script.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_spec_add_argument(
+    spec: Option<&mut slk_spec>,
+    argument: *const c_char,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    let argument = unsafe { os_str(argument) };
+    run(|| {
+        required(spec, "spec")?.0.add_argument(required(argument, "argument")?);
+        Ok(())
+    })
+}
+
+/// Gives the job an environment variable, whatever "export" says.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_spec_set_variable(
+    spec: Option<&mut slk_spec>,
+    name: *const c_char,
+    value: *const c_char,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    let (name, value) = unsafe { (os_str(name), os_str(value)) };
+    run(|| {
+        required(spec, "spec")?.0.set_variable(required(name, "name")?, required(value, "value")?);
+        Ok(())
+    })
+}
+
+/// Releases a spec.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_spec_free(spec: Option<Box<slk_spec>>) {
+    drop(spec);
+}

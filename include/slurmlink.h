@@ -1,0 +1,503 @@
+/* slurmlink: submit, control and watch Slurm jobs. SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ * Generated from c-api/src; `./dev generate` writes it again.
+ *
+ * These rules hold for every call unless it says otherwise:
+ * - Errors. A call that can fail returns slk_status, and slk_last_error() then says why. Outputs
+ *   come last and are written only on success. NULL for a required argument is SLK_INVALID.
+ * - Ownership. What a call gives you through `T **out` is yours, to release with T's _free, which
+ *   accepts NULL. A `const` pointer that a call returns is borrowed from its argument and lives as
+ *   long as that does. Nothing that you pass in is kept after the call returns.
+ * - Threads. A client may be used by any number of threads at once. Any other handle may be too,
+ *   as long as every call takes it as `const`.
+ * - Text. Strings end in NUL. Paths, names, arguments and variables may be any bytes.
+ * - Time. Moments are seconds since 1970. Timeouts are milliseconds, or SLK_FOREVER.
+ */
+
+#ifndef SLURMLINK_H
+#define SLURMLINK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/**
+ * In `array_task` or `het_offset`: the id does not name such a part.
+ */
+#define SLK_WHOLE 4294967295
+
+/**
+ * Enough bytes for the text form of any id.
+ */
+#define SLK_JOB_ID_TEXT_SIZE 128
+
+/**
+ * A timeout that never comes.
+ */
+#define SLK_FOREVER -1
+
+/**
+ * How a call went. Later versions may add values.
+ */
+typedef enum {
+    /**
+     * Success.
+     */
+    SLK_OK = 0,
+    /**
+     * An argument, option, script or id is wrong.
+     */
+    SLK_INVALID = 1,
+    /**
+     * The input is valid for Slurm, but slurmlink cannot honour it.
+     */
+    SLK_UNSUPPORTED = 2,
+    /**
+     * No usable libslurm was found, or it has stopped working.
+     */
+    SLK_LIBRARY = 3,
+    /**
+     * The configuration is missing or does not parse.
+     */
+    SLK_CONFIG = 4,
+    /**
+     * No credential could be made: munged is down.
+     */
+    SLK_AUTHENTICATION = 5,
+    /**
+     * No controller took the connection. Nothing was sent.
+     */
+    SLK_UNREACHABLE = 6,
+    /**
+     * The controller is full, rate-limiting or in standby. It did nothing.
+     */
+    SLK_BUSY = 7,
+    /**
+     * The request was sent and no reply came.
+     */
+    SLK_NO_REPLY = 8,
+    /**
+     * The controller refused the request.
+     */
+    SLK_REJECTED = 9,
+    /**
+     * The caller may not do this.
+     */
+    SLK_DENIED = 10,
+    /**
+     * The controller does not know the job.
+     */
+    SLK_NO_SUCH_JOB = 11,
+    /**
+     * A wait reached its timeout.
+     */
+    SLK_TIMED_OUT = 12,
+    /**
+     * A submission may or may not have made a job. Submitting again could make two.
+     */
+    SLK_OUTCOME_UNKNOWN = 13,
+    /**
+     * Ranks could not be started, or a node was lost.
+     */
+    SLK_LAUNCH = 14,
+    /**
+     * The operating system refused something.
+     */
+    SLK_SYSTEM = 15,
+    /**
+     * A fault in slurmlink itself.
+     */
+    SLK_INTERNAL = 16,
+} slk_status;
+
+/**
+ * A job's state. Only SLK_COMPLETED is a success, whatever the exit code.
+ */
+typedef enum {
+    /**
+     * Slurm no longer knows the job, or never did.
+     */
+    SLK_UNKNOWN = 0,
+    /**
+     * Waiting to start, for the first time or after a requeue.
+     */
+    SLK_PENDING = 1,
+    /**
+     * It has nodes, which are being made ready.
+     */
+    SLK_CONFIGURING = 2,
+    /**
+     * Running.
+     */
+    SLK_RUNNING = 3,
+    /**
+     * Stopped, to be resumed.
+     */
+    SLK_SUSPENDED = 4,
+    /**
+     * Its processes are ending. Slurm may yet requeue it.
+     */
+    SLK_COMPLETING = 5,
+    /**
+     * Its script exited with 0.
+     */
+    SLK_COMPLETED = 6,
+    /**
+     * Its script exited with another code, was killed by a signal, or could not be started.
+     */
+    SLK_FAILED = 7,
+    /**
+     * Someone cancelled it.
+     */
+    SLK_CANCELLED = 8,
+    /**
+     * It reached its time limit.
+     */
+    SLK_TIMEOUT = 9,
+    /**
+     * It was killed for using too much memory.
+     */
+    SLK_OUT_OF_MEMORY = 10,
+    /**
+     * One of its nodes failed.
+     */
+    SLK_NODE_FAIL = 11,
+    /**
+     * It was ended to make room for another job.
+     */
+    SLK_PREEMPTED = 12,
+    /**
+     * One of its nodes did not boot.
+     */
+    SLK_BOOT_FAIL = 13,
+    /**
+     * It could not end by its deadline.
+     */
+    SLK_DEADLINE = 14,
+} slk_state;
+
+/**
+ * A way to the Slurm controller. It holds no connection.
+ */
+typedef struct slk_client slk_client;
+
+/**
+ * One job, array task or heterogeneous component, as Slurm reported it at one moment.
+ */
+typedef struct slk_job slk_job;
+
+/**
+ * A list of jobs.
+ */
+typedef struct slk_job_list slk_job_list;
+
+/**
+ * A batch job to submit: a script or a command, and sbatch's options for it. It can be submitted
+ * any number of times.
+ */
+typedef struct slk_spec slk_spec;
+
+/**
+ * How to open a client. Zero all of it, set `size`, then set what you need.
+ */
+typedef struct {
+    /**
+     * sizeof(slk_client_options), so that the struct can grow.
+     */
+    size_t size;
+    /**
+     * The slurm.conf to use. NULL is SLURM_CONF, or else wherever libslurm looks.
+     */
+    const char *config;
+    /**
+     * The libslurm to load. NULL is SLURMLINK_LIBSLURM, or else the installed Slurm's.
+     */
+    const char *library;
+    /**
+     * How long one call may take, retries included. With 0, a busy controller is tried for 60 s
+     * and one that cannot be reached for 3 s.
+     */
+    int64_t deadline_ms;
+} slk_client_options;
+
+/**
+ * Names a job. It is a plain value: copy it and keep it. Make one with slk_job_id_from_number or
+ * slk_job_id_parse, not by zeroing, because 0 is an array index.
+ */
+typedef struct {
+    /**
+     * Slurm's number for the job.
+     */
+    uint32_t number;
+    /**
+     * The index of one array task, or SLK_WHOLE.
+     */
+    uint32_t array_task;
+    /**
+     * The offset of one heterogeneous component, or SLK_WHOLE.
+     */
+    uint32_t het_offset;
+    /**
+     * Zero.
+     */
+    uint32_t flags;
+    /**
+     * Tells this job from a later one with the same number, and survives a requeue. With 0, the
+     * id means whichever job has the number now.
+     */
+    uint64_t token;
+    /**
+     * The job's cluster; "" for the client's own.
+     */
+    char cluster[64];
+    /**
+     * Zero.
+     */
+    uint64_t reserved[5];
+} slk_job_id;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+/**
+ * Opens a client; `options` may be NULL. Nothing is sent yet. A process has one libslurm and one
+ * configuration, so naming another than the first client's is SLK_CONFIG.
+ */
+slk_status slk_client_open(const slk_client_options *options, slk_client **out);
+
+/**
+ * Releases a client, which no other thread may be using. Its jobs go on.
+ */
+void slk_client_free(slk_client *client);
+
+/**
+ * Submits a batch job, with the process's present environment and working directory.
+ */
+slk_status slk_submit(slk_client *client, const slk_spec *spec, slk_job_id *out);
+
+/**
+ * Gets one job; for a whole array or heterogeneous job, a summary that has completed only if
+ * every part has. A job that Slurm does not know is not an error: its state is SLK_UNKNOWN.
+ */
+slk_status slk_query(slk_client *client, slk_job_id id, slk_job **out);
+
+/**
+ * Gets every job, array task and component that `ids` name, in their order, in a number of
+ * requests that does not grow with `count`.
+ */
+slk_status slk_query_many(slk_client *client,
+                          const slk_job_id *ids,
+                          size_t count,
+                          slk_job_list **out);
+
+/**
+ * Cancels a job, a whole array or one task. A job that has already ended is left as it is.
+ */
+slk_status slk_cancel(slk_client *client, slk_job_id id);
+
+/**
+ * Waits until the job has ended and gets it as slk_query would, or returns SLK_TIMED_OUT. SLK_OK
+ * means that the wait is over, not that the job succeeded: look at its state.
+ */
+slk_status slk_wait(slk_client *client, slk_job_id id, int64_t timeout_ms, slk_job **out);
+
+/**
+ * Like slk_wait, but returns as soon as the job has started.
+ */
+slk_status slk_wait_started(slk_client *client,
+                            slk_job_id id,
+                            int64_t timeout_ms,
+                            slk_job **out);
+
+/**
+ * Waits until all of `ids` have ended, and gets them as slk_query_many would.
+ */
+slk_status slk_wait_all(slk_client *client,
+                        const slk_job_id *ids,
+                        size_t count,
+                        int64_t timeout_ms,
+                        slk_job_list **out);
+
+/**
+ * Slurm's name for an slk_state, such as "RUNNING"; "UNKNOWN" for any other number. Never freed.
+ */
+const char *slk_state_name(int32_t state);
+
+/**
+ * The job's id.
+ */
+slk_job_id slk_job_get_id(const slk_job *job);
+
+/**
+ * Its state.
+ */
+slk_state slk_job_state(const slk_job *job);
+
+/**
+ * Whether there is nothing more to wait for. That includes SLK_UNKNOWN.
+ */
+bool slk_job_is_final(const slk_job *job);
+
+/**
+ * What its script exited with, or -1 if it has not ended by exiting.
+ */
+int32_t slk_job_exit_code(const slk_job *job);
+
+/**
+ * The signal that killed its script, or 0.
+ */
+int32_t slk_job_signal(const slk_job *job);
+
+/**
+ * Its owner's user id, or -1.
+ */
+int64_t slk_job_user_id(const slk_job *job);
+
+/**
+ * How many nodes it has or asks for.
+ */
+uint32_t slk_job_node_count(const slk_job *job);
+
+/**
+ * How many times it has been requeued.
+ */
+uint32_t slk_job_restarts(const slk_job *job);
+
+/**
+ * Its time limit in minutes, or -1 if it has none.
+ */
+int64_t slk_job_time_limit(const slk_job *job);
+
+/**
+ * When it was submitted or last requeued, or 0.
+ */
+int64_t slk_job_submit_time(const slk_job *job);
+
+/**
+ * When it started, or 0.
+ */
+int64_t slk_job_start_time(const slk_job *job);
+
+/**
+ * When it ended, or 0.
+ */
+int64_t slk_job_end_time(const slk_job *job);
+
+/**
+ * Its name.
+ */
+const char *slk_job_name(const slk_job *job);
+
+/**
+ * Its comment, or "".
+ */
+const char *slk_job_comment(const slk_job *job);
+
+/**
+ * Why it is pending or why it failed, in Slurm's words, or "".
+ */
+const char *slk_job_reason(const slk_job *job);
+
+/**
+ * Its partition.
+ */
+const char *slk_job_partition(const slk_job *job);
+
+/**
+ * Its nodes as a host list such as "n[1-3]", or "" until it starts.
+ */
+const char *slk_job_nodes(const slk_job *job);
+
+/**
+ * The directory that it starts in.
+ */
+const char *slk_job_directory(const slk_job *job);
+
+/**
+ * Releases a job. One borrowed from a list goes with the list.
+ */
+void slk_job_free(slk_job *job);
+
+/**
+ * How many jobs the list has.
+ */
+size_t slk_job_list_count(const slk_job_list *list);
+
+/**
+ * The job at `index`, counting from 0, or NULL past the end.
+ */
+const slk_job *slk_job_list_get(const slk_job_list *list, size_t index);
+
+/**
+ * Releases a list and its jobs.
+ */
+void slk_job_list_free(slk_job_list *list);
+
+/**
+ * The id of the whole job that now has `number`.
+ */
+slk_job_id slk_job_id_from_number(uint32_t number);
+
+/**
+ * Reads an id as Slurm writes it ("12", "12_3", "12+1") or as slk_job_id_format does.
+ */
+slk_status slk_job_id_parse(const char *text, slk_job_id *out);
+
+/**
+ * Writes the whole id, token included, as text to store: "12@5f3a9c01". With a token of 0 it is
+ * Slurm's own form.
+ */
+slk_status slk_job_id_format(slk_job_id id, char *buffer, size_t size);
+
+/**
+ * Makes a spec with nothing set. Give it a command with the "wrap" option.
+ */
+slk_status slk_spec_new(slk_spec **out);
+
+/**
+ * Makes a spec from the `length` bytes of a batch script, with its directives.
+ */
+slk_status slk_spec_from_script(const char *text, size_t length, slk_spec **out);
+
+/**
+ * Makes a spec from the batch script in the file `path`, which is read now.
+ */
+slk_status slk_spec_from_file(const char *path, slk_spec **out);
+
+/**
+ * Sets an option by sbatch's long name, such as "ntasks"; `value` is NULL for a flag. It overrides
+ * SBATCH_* variables and the script. After an error the spec is as it was.
+ */
+slk_status slk_spec_set(slk_spec *spec, const char *option, const char *value);
+
+/**
+ * Adds an argument for the script.
+ */
+slk_status slk_spec_add_argument(slk_spec *spec, const char *argument);
+
+/**
+ * Gives the job an environment variable, whatever "export" says.
+ */
+slk_status slk_spec_set_variable(slk_spec *spec, const char *name, const char *value);
+
+/**
+ * Releases a spec.
+ */
+void slk_spec_free(slk_spec *spec);
+
+/**
+ * This thread's last failure in words, or "" if it has had none. Valid until its next failure.
+ */
+const char *slk_last_error(void);
+
+/**
+ * Whether repeating this thread's last failed call later is safe and may succeed.
+ */
+bool slk_last_error_is_retryable(void);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* SLURMLINK_H */

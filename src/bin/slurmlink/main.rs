@@ -1,0 +1,79 @@
+//! The `slurmlink` command: arguments in, library calls, text out.
+
+mod control;
+mod jobs;
+mod run;
+mod sandbox;
+mod submit;
+mod table;
+mod wait;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing::Level;
+
+/// Submit, control and watch Slurm jobs, and launch MPI ranks.
+#[derive(Parser)]
+#[command(version, after_help = "SLURMLINK_LOG=info or debug prints more of what is going on.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Submit a batch job; takes sbatch's options
+    Submit(submit::Arguments),
+    /// List jobs
+    Jobs(jobs::Arguments),
+    /// Wait for jobs to end; fails unless all of them completed
+    Wait(wait::Arguments),
+    /// Cancel jobs
+    Cancel(control::Jobs),
+    /// Start a program's ranks on the allocation
+    Run(run::Arguments),
+    /// Run a command against a private, real Slurm cluster
+    Sandbox(sandbox::Arguments),
+}
+
+/// A command's exit status, or why it could not do its work.
+type Status = Result<u8, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    let level = std::env::var("SLURMLINK_LOG").ok().and_then(|level| level.parse().ok());
+    slurmlink::diagnostics::forward(level.unwrap_or(Level::WARN), |_, line| complain(line));
+    let status = match Arguments::parse().command {
+        Command::Submit(arguments) => submit::run(arguments),
+        Command::Jobs(arguments) => jobs::run(arguments),
+        Command::Wait(arguments) => wait::run(arguments),
+        Command::Cancel(jobs) => control::cancel(jobs),
+        Command::Run(arguments) => run::run(arguments),
+        Command::Sandbox(arguments) => sandbox::run(arguments),
+    };
+    ExitCode::from(status.unwrap_or_else(|error| {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return 128 + libc::SIGPIPE as u8;
+        }
+        complain(error);
+        1
+    }))
+}
+
+fn complain(message: impl std::fmt::Display) {
+    let _ = io::stderr().write_all(format!("slurmlink: {message}\n").as_bytes());
+}
+
+/// Prints each item as one line of JSON.
+fn print_json<T: serde::Serialize>(items: impl IntoIterator<Item = T>) -> io::Result<()> {
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    for item in items {
+        serde_json::to_writer(&mut out, &item)?;
+        out.write_all(b"\n")?;
+    }
+    out.flush()
+}

@@ -1,0 +1,81 @@
+//! Talking to the controller.
+
+mod control;
+mod query;
+mod retry;
+mod submit;
+mod wait;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use slurm_sys::Release;
+
+pub use query::JobFilter;
+pub(crate) use retry::Patience;
+
+use crate::native::Slurm;
+use crate::values::Result;
+
+/// How to open a [`Client`]. The defaults suit an installed Slurm.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ClientOptions {
+    /// The `slurm.conf` to use. The default is `SLURM_CONF`, or else wherever libslurm looks.
+    pub config: Option<PathBuf>,
+    /// The libslurm to load. The default is `SLURMLINK_LIBSLURM`, or else the installed Slurm's.
+    pub library: Option<PathBuf>,
+    /// How long one call may take, retries included.
+    ///
+    /// By default a busy controller is tried for 60 s, and one that cannot be reached for 3 s.
+    /// With a deadline, both are tried until it.
+    pub deadline: Option<Duration>,
+}
+
+/// A way to the Slurm controller. It holds no connection, is cheap to clone, and can be shared
+/// between threads.
+#[derive(Clone)]
+pub struct Client {
+    slurm: &'static Slurm,
+    deadline: Option<Duration>,
+}
+
+impl Client {
+    /// Opens a client for the installed Slurm. Nothing is sent until it is used.
+    pub fn open() -> Result<Self> {
+        Self::open_with(&ClientOptions::default())
+    }
+
+    /// Opens a client. A process has one libslurm and one configuration, so naming another than
+    /// the first client's is an error.
+    pub fn open_with(options: &ClientOptions) -> Result<Self> {
+        let slurm = Slurm::get(options.library.as_deref(), options.config.as_deref())?;
+        Ok(Self { slurm, deadline: options.deadline })
+    }
+
+    /// The release of the libslurm in use.
+    pub fn release(&self) -> Release {
+        self.slurm.config.site.release
+    }
+
+    /// The file that libslurm was loaded from.
+    pub fn library(&self) -> &Path {
+        &self.slurm.library
+    }
+
+    /// The cluster's name.
+    pub fn cluster(&self) -> &str {
+        &self.slurm.config.cluster
+    }
+
+    pub(crate) fn patience(&self) -> Patience {
+        Patience::new(self.deadline)
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Client({}, Slurm {})", self.cluster(), self.release())
+    }
+}

@@ -1,0 +1,83 @@
+//! When to try a request again.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::Client;
+use crate::native::{Abi, Fault};
+use crate::values::{Error, ErrorKind, Result};
+
+const DEFAULT_DEADLINE: Duration = Duration::from_secs(60);
+/// Long enough to ride out a restart, and short enough that a dead controller is a prompt error.
+const DEFAULT_OUTAGE: Duration = Duration::from_secs(3);
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// How long one call of the caller's may go on, over all its requests.
+pub struct Patience {
+    pub deadline: Instant,
+    outage: Duration,
+    outage_began: Option<Instant>,
+    pause: Duration,
+}
+
+/// `length` from now, or as good as never if that is more than a clock can hold.
+pub fn from_now(length: Duration) -> Instant {
+    const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
+    Instant::now() + length.min(CENTURY)
+}
+
+impl Patience {
+    pub fn new(deadline: Option<Duration>) -> Self {
+        Self {
+            deadline: from_now(deadline.unwrap_or(DEFAULT_DEADLINE)),
+            outage: deadline.unwrap_or(DEFAULT_OUTAGE),
+            outage_began: None,
+            pause: FIRST_PAUSE,
+        }
+    }
+
+    /// Sleeps before another try after `error`, from a request made at `began`; or returns the
+    /// error, if another try cannot help or there is no time for one.
+    pub fn pause_after(&mut self, error: Error, began: Instant) -> Result<()> {
+        let until = match error.kind() {
+            ErrorKind::Busy => self.deadline,
+            ErrorKind::Unreachable | ErrorKind::NoReply => {
+                let end = self.outage_began.get_or_insert(began).checked_add(self.outage);
+                end.map_or(self.deadline, |end| end.min(self.deadline))
+            }
+            _ => return Err(error),
+        };
+        // A try needs some time of its own, or it would end as a request with no reply.
+        let left = until.saturating_duration_since(Instant::now());
+        if left < 4 * FIRST_PAUSE {
+            return Err(error);
+        }
+        tracing::debug!("trying again: {error}");
+        // Clients that were refused together must not come back together.
+        let jitter = 0.5 + fastrand::f64() / 2.0;
+        thread::sleep(self.pause.mul_f64(jitter).min(left - 3 * FIRST_PAUSE));
+        self.pause = (self.pause * 2).min(LONGEST_PAUSE);
+        Ok(())
+    }
+}
+
+impl Client {
+    /// Makes a request that is harmless to repeat.
+    pub(crate) fn ask<T>(
+        &self,
+        patience: &mut Patience,
+        request: impl Fn(&dyn Abi) -> Result<T, Fault>,
+    ) -> Result<T> {
+        loop {
+            let began = Instant::now();
+            match self.slurm.call(patience.deadline, &request) {
+                Ok(reply) => {
+                    patience.outage_began = None;
+                    return Ok(reply);
+                }
+                Err(error) => patience.pause_after(error, began)?,
+            }
+        }
+    }
+}

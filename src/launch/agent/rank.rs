@@ -1,0 +1,125 @@
+//! One rank's process, from fork to the last of its output.
+
+use std::cell::Cell;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use nix::unistd::Pid;
+use tokio::net::UnixStream;
+use tokio::net::unix::pipe;
+use tokio::sync::{oneshot, watch};
+
+use super::environment;
+use super::task::Shared;
+use crate::kernel::process::shell_status;
+use crate::kernel::spawn::{self, Extras, Lifeline};
+use crate::launch::message::{Program, Report, Stream};
+use crate::launch::pmi::{self, Progress};
+
+/// How long what a rank left running, such as a `tee`, gets to finish its output.
+const LINGER: Duration = Duration::from_millis(500);
+
+pub struct Rank {
+    pub pid: Pid,
+    /// Rank 0's standard input.
+    pub input: Option<pipe::Sender>,
+    number: u32,
+    lifeline: Lifeline,
+    end: oneshot::Receiver<ExitStatus>,
+    pmi: UnixStream,
+    output: pipe::Receiver,
+    error: pipe::Receiver,
+}
+
+impl Rank {
+    pub fn spawn(
+        shared: &Shared,
+        program: &Program,
+        number: u32,
+        local_number: usize,
+        cpus: &[u32],
+    ) -> io::Result<Self> {
+        let agent = &shared.reporter.agent;
+        let (pmi, theirs) = std::os::unix::net::UnixStream::pair()?;
+        pmi.set_nonblocking(true)?;
+        let mut command = Command::new(&program.command[0]);
+        command
+            .args(&program.command[1..])
+            .current_dir(&program.directory)
+            .env_clear()
+            .envs(&shared.environment)
+            .envs(environment::for_rank(number, local_number, theirs.as_raw_fd()))
+            .stdin(if number == 0 { Stdio::piped() } else { Stdio::null() })
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let extras =
+            Extras { cpus, inherit: Some(theirs.as_fd()), open_files: Some(agent.open_files) };
+        let (child, lifeline) = spawn::tethered(command, &extras)?;
+        let pid = Pid::from_raw(child.id() as i32);
+        let reader =
+            |pipe: Option<OwnedFd>| pipe::Receiver::from_owned_fd(pipe.expect("it is piped"));
+        Ok(Self {
+            pid,
+            number,
+            lifeline,
+            end: agent.reaper.watch(pid),
+            pmi: UnixStream::from_std(pmi)?,
+            input: child.stdin.map(|pipe| pipe::Sender::from_owned_fd(pipe.into())).transpose()?,
+            output: reader(child.stdout.map(Into::into))?,
+            error: reader(child.stderr.map(Into::into))?,
+        })
+    }
+
+    /// Serves the rank and reports how it ends. Afterwards nothing is left of its process group.
+    pub async fn attend(self, shared: &Shared) {
+        let Self { number: rank, lifeline, end, pmi, output, error, .. } = self;
+        let progress = Cell::default();
+        let fail = |(status, what)| shared.reporter.send(Report::Failed { rank, status, what });
+        let (killed, writers_killed) = watch::channel(false);
+        let (drained, all_read) = oneshot::channel();
+
+        let streams = async {
+            tokio::join!(
+                shared.output.carry(output, Stream::Output, writers_killed.clone()),
+                shared.output.carry(error, Stream::Error, writers_killed.clone()),
+            );
+            drained.send(())
+        };
+        let serve = async {
+            pmi::serve(pmi, rank, &shared.exchange, &progress).await.map(fail);
+            std::future::pending().await
+        };
+        let life = async {
+            // An abort that the rank sent before it died is the better explanation, so it goes first.
+            let status = tokio::select! { biased; never = serve => never, status = end => status };
+            match verdict(status.expect("the reaper outlives every launch"), progress.get()) {
+                Some(failure) => fail(failure),
+                None if shared.someone_left.replace(true) => {}
+                None => shared.reporter.send(Report::Left { rank }),
+            }
+            let _ = tokio::time::timeout(LINGER, all_read).await;
+            drop(lifeline);
+            killed.send_replace(true);
+        };
+        let _ = tokio::join!(streams, life);
+    }
+}
+
+fn verdict(status: ExitStatus, progress: Progress) -> Option<(u8, String)> {
+    let what = match (status.code(), status.signal()) {
+        (Some(0), _) if progress == Progress::Initialized => {
+            return Some((1, "exited without calling MPI_Finalize".into()));
+        }
+        (Some(0), _) => return None,
+        (Some(code), _) => format!("exited with code {code}"),
+        (None, number) => match Signal::try_from(number.unwrap_or(0)) {
+            Ok(signal) => format!("was killed by {signal}"),
+            Err(_) => format!("was killed by {status}"),
+        },
+    };
+    Some((shell_status(status), what))
+}

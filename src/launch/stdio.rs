@@ -1,0 +1,126 @@
+//! The launcher's own standard streams.
+//!
+//! They may be files or shared with other processes, so they stay blocking and get a thread each.
+
+use std::io::{self, IsTerminal, PipeWriter};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::mpsc as blocking;
+use std::thread;
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::unistd;
+use serde_bytes::ByteBuf;
+use tokio::sync::mpsc;
+
+use super::message::Stream;
+
+pub enum Event {
+    /// Read from standard input; empty at its end.
+    Input(ByteBuf),
+    Written {
+        node: u32,
+        length: u32,
+        result: nix::Result<()>,
+    },
+}
+
+pub struct Stdio {
+    pub events: mpsc::UnboundedReceiver<Event>,
+    /// Pieces of output that are queued and not yet reported as written.
+    pub unwritten: usize,
+    report: mpsc::UnboundedSender<Event>,
+    output: Option<blocking::Sender<(u32, Stream, ByteBuf)>>,
+    more_input: blocking::Sender<()>,
+    /// Its closing wakes the input thread.
+    _open: PipeWriter,
+}
+
+impl Stdio {
+    /// Starts by reading one piece of input.
+    pub fn new() -> io::Result<Self> {
+        let (report, events) = mpsc::unbounded_channel();
+        let (more_input, wanted) = blocking::channel();
+        let (closed, open) = io::pipe()?;
+        let input = report.clone();
+        thread::Builder::new().spawn(move || {
+            while let Some(bytes) = read_input(closed.as_fd()) {
+                let at_end = bytes.is_empty();
+                if input.send(Event::Input(bytes.into())).is_err()
+                    || at_end
+                    || wanted.recv().is_err()
+                {
+                    break;
+                }
+            }
+        })?;
+        Ok(Self { events, unwritten: 0, report, output: None, more_input, _open: open })
+    }
+
+    pub fn read_more(&self) {
+        let _ = self.more_input.send(());
+    }
+
+    pub fn write(&mut self, node: u32, stream: Stream, bytes: ByteBuf) {
+        let output = self.output.get_or_insert_with(|| {
+            let (output, queued) = blocking::channel::<(u32, Stream, ByteBuf)>();
+            let report = self.report.clone();
+            thread::spawn(move || {
+                // A closed pipe is the launch's business, and must not kill the host.
+                let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGPIPE).thread_block();
+                for (node, stream, bytes) in queued {
+                    let result = match stream {
+                        Stream::Output => write_all(io::stdout().as_fd(), &bytes),
+                        Stream::Error => write_all(io::stderr().as_fd(), &bytes),
+                    };
+                    let _ =
+                        report.send(Event::Written { node, length: bytes.len() as u32, result });
+                }
+            });
+            output
+        });
+        self.unwritten += usize::from(output.send((node, stream, bytes)).is_ok());
+    }
+}
+
+/// `None` once `closed` is.
+fn read_input(closed: BorrowedFd) -> Option<Vec<u8>> {
+    let input = io::stdin();
+    loop {
+        let mut files = [closed, input.as_fd()].map(|file| PollFd::new(file, PollFlags::POLLIN));
+        if poll(&mut files, PollTimeout::NONE).is_err() {
+            continue;
+        }
+        if files[0].any() != Some(false) {
+            return None;
+        }
+        // Reading a terminal from the background would stop the whole process.
+        if input.is_terminal()
+            && unistd::tcgetpgrp(&input).is_ok_and(|group| group != unistd::getpgrp())
+        {
+            let _ = poll(&mut files[..1], 200u16);
+            continue;
+        }
+        let mut bytes = vec![0; 256 << 10];
+        match unistd::read(&input, &mut bytes) {
+            Err(Errno::EINTR | Errno::EAGAIN) => {}
+            length => {
+                bytes.truncate(length.unwrap_or(0));
+                return Some(bytes);
+            }
+        }
+    }
+}
+
+fn write_all(file: BorrowedFd, mut bytes: &[u8]) -> nix::Result<()> {
+    while !bytes.is_empty() {
+        match unistd::write(file, bytes) {
+            Ok(length) => bytes = &bytes[length..],
+            Err(Errno::EINTR | Errno::EAGAIN) => {
+                let _ = poll(&mut [PollFd::new(file, PollFlags::POLLOUT)], PollTimeout::NONE);
+            }
+            Err(errno) => return Err(errno),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,37 @@
+//! Plain values that every other layer uses. Nothing here knows libslurm.
+
+mod array;
+mod environment;
+mod error;
+#[cfg(feature = "launch")]
+pub(crate) mod host_list;
+mod job;
+mod job_id;
+mod memory;
+mod state;
+mod time_limit;
+
+pub use array::ArraySpec;
+pub(crate) use environment::Environment;
+pub use error::{Error, ErrorKind, Result};
+pub(crate) use job::Ending;
+pub use job::Job;
+pub use job_id::{JobId, Part, Token};
+pub use memory::Memory;
+pub use state::JobState;
+pub use time_limit::TimeLimit;
+
+/// Reads decimal digits and nothing else; `str::parse` would also take a sign.
+pub(crate) fn digits<T: std::str::FromStr>(text: &str) -> Option<T> {
+    text.bytes().all(|byte| byte.is_ascii_digit()).then(|| text.parse().ok())?
+}
+
+/// Settings for property tests: a fixed seed, so that every run tries the same cases.
+#[cfg(test)]
+pub(crate) fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(2205),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,292 @@
+//! Running a test inside its own cluster, and the helpers that tests share.
+
+use std::ffi::OsStr;
+use std::io::{Read, Seek};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{Pid, Uid};
+use slurmlink::Client;
+
+pub const SLURMLINK: &str = env!("CARGO_BIN_EXE_slurmlink");
+/// Only a hang reaches this; nothing is timed against it.
+pub const DEADLINE: Duration = Duration::from_secs(180);
+pub const SOON: Option<Duration> = Some(DEADLINE);
+const NOBODY: u32 = 65_534;
+
+/// Runs `test` in an empty directory, against a new cluster made with `options`.
+///
+/// A process has one Slurm configuration, so the test runs in a second copy of this executable,
+/// under `slurmlink sandbox`.
+pub fn in_cluster(options: &[&str], test: impl FnOnce()) {
+    let name = thread::current().name().unwrap().to_owned();
+    if let Some(proof) = env::var_os("SLURMLINK_TEST_PROOF") {
+        assert_eq!(env::var_os("SLURM_CONF").unwrap(), home().join("slurm.conf"));
+        let _logs = ShowLogsOnPanic;
+        test();
+        return fs::write(proof, name).unwrap();
+    }
+    let work = scratch();
+    let proof = work.path().join(".passed");
+    let mut command = Command::new(SLURMLINK);
+    command.arg("sandbox").args(options).arg(env::current_exe().unwrap());
+    command.args(["--exact", &name, "--nocapture", "--quiet"]).env("SLURMLINK_TEST_PROOF", &proof);
+    command.current_dir(&work).env("XDG_CACHE_HOME", work.path().join(".cache"));
+    let ran = Running::start(&mut command).finish_within(DEADLINE * 2);
+    assert!(ran.status == 0 && proof.exists(), "in the sandbox:\n{}{}", ran.out, ran.err);
+}
+
+struct ShowLogsOnPanic;
+
+impl Drop for ShowLogsOnPanic {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("{}", sh("cd $SLURMLINK_SANDBOX; tail -n 5 slurmctld.log").out);
+        }
+    }
+}
+
+/// A directory that any user can work in.
+pub fn scratch() -> tempfile::TempDir {
+    let directory = tempfile::tempdir().unwrap();
+    fs::set_permissions(&directory, fs::Permissions::from_mode(0o777)).unwrap();
+    directory
+}
+
+/// The sandbox's directory. Outside one this fails, so no test can reach another controller.
+pub fn home() -> PathBuf {
+    env::var_os("SLURMLINK_SANDBOX").expect("tests talk only to a sandbox").into()
+}
+
+pub fn client() -> Client {
+    let client = Client::open().unwrap();
+    assert!(client.cluster() == "sandbox" && home().exists());
+    client
+}
+
+/// A file that `./dev test` has built.
+pub fn built(name: &str) -> PathBuf {
+    let file = Path::new(SLURMLINK).with_file_name(name);
+    assert!(file.exists(), "{} is missing: run ./dev test", file.display());
+    file
+}
+
+pub fn program(name: &str) -> String {
+    built(&format!("programs/{name}")).to_str().unwrap().into()
+}
+
+pub fn source(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn read(path: impl AsRef<Path>) -> String {
+    let path = path.as_ref();
+    String::from_utf8_lossy(&fs::read(path).unwrap_or_else(|error| panic!("{path:?}: {error}")))
+        .into()
+}
+
+/// Returns what `probe` gives once it gives something.
+#[track_caller]
+pub fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(value) = probe() {
+            return value;
+        }
+        assert!(began.elapsed() < DEADLINE, "gave up waiting until {what}");
+        thread::sleep(
+            (began.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(200)),
+        );
+    }
+}
+
+#[track_caller]
+pub fn until_true(what: &str, mut probe: impl FnMut() -> bool) {
+    until(what, || probe().then_some(()));
+}
+
+/// What a command printed and how it ended; a signal is 128 and its number.
+#[derive(Debug)]
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    /// Its output, which it must have given without a complaint.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert!(self.status == 0 && self.err.is_empty(), "{self:#?}");
+        self.out.trim_end().into()
+    }
+
+    #[track_caller]
+    pub fn sorted(self) -> Vec<String> {
+        let mut lines: Vec<_> = self.ok().lines().map(String::from).collect();
+        lines.sort();
+        lines
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Vec<serde_json::Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn fails(&self, status: i32, words: &str) {
+        assert!(
+            self.status == status && self.err.contains(words),
+            "not {status} {words:?}: {self:#?}"
+        );
+    }
+}
+
+pub struct Running {
+    child: Child,
+    out: fs::File,
+    err: fs::File,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let [out, err] = [(); 2].map(|()| {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            fs::File::options().read(true).append(true).open(file.path()).unwrap()
+        });
+        command
+            .stdin(Stdio::null())
+            .stdout(out.try_clone().unwrap())
+            .stderr(err.try_clone().unwrap());
+        Self { child: command.spawn().unwrap(), out, err }
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.id() as i32)
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill(self.pid(), signal).unwrap();
+    }
+
+    /// Its output, once that has this many lines.
+    #[track_caller]
+    pub fn lines(&self, count: usize) -> Vec<String> {
+        until("a command prints its lines", || {
+            let text = contents(&self.out);
+            (text.matches('\n').count() >= count).then(|| text.lines().map(Into::into).collect())
+        })
+    }
+
+    #[track_caller]
+    pub fn finish(self) -> Ran {
+        self.finish_within(DEADLINE)
+    }
+
+    #[track_caller]
+    fn finish_within(mut self, limit: Duration) -> Ran {
+        use std::os::unix::process::ExitStatusExt;
+        let began = Instant::now();
+        let status = loop {
+            if let Some(status) = self.child.try_wait().unwrap() {
+                break status.code().unwrap_or_else(|| 128 + status.signal().unwrap());
+            }
+            assert!(
+                began.elapsed() < limit,
+                "a command hangs:\n{}{}",
+                contents(&self.out),
+                contents(&self.err)
+            );
+            thread::sleep(Duration::from_millis(3));
+        };
+        Ran { status, out: contents(&self.out), err: contents(&self.err) }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+fn contents(mut file: &fs::File) -> String {
+    let mut bytes = Vec::new();
+    file.rewind().and_then(|()| file.read_to_end(&mut bytes)).unwrap();
+    String::from_utf8_lossy(&bytes).into()
+}
+
+pub fn command(program: impl AsRef<OsStr>, arguments: &[&str]) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments);
+    command
+}
+
+#[track_caller]
+pub fn run(command: &mut Command) -> Ran {
+    Running::start(command).finish()
+}
+
+/// Starts a line of bash in the sandbox, with `slurmlink` and Slurm's commands on `PATH`.
+pub fn start_sh(line: &str) -> Running {
+    home();
+    Running::start(&mut command("bash", &["-c", line]))
+}
+
+#[track_caller]
+pub fn sh(line: &str) -> Ran {
+    start_sh(line).finish()
+}
+
+/// Makes `command` run as a user who is not root. It gets copies of the executables, since the
+/// build may be where that user cannot reach.
+pub fn as_plain_user<'a>(command: &'a mut Command, work: &Path) -> &'a mut Command {
+    for name in
+        ["slurmlink", "slurmlink-agent"].into_iter().filter(|name| !work.join(name).exists())
+    {
+        // Copied by another process: a descriptor open for writing here could leak into a child.
+        run(Command::new("cp").arg(built(name)).arg(work)).ok();
+    }
+    command.current_dir(work).env("PATH", format!("{}:/usr/bin:/bin", work.display()));
+    if Uid::current().is_root() { command.uid(NOBODY).gid(NOBODY) } else { command }
+}
+
+/// The processes whose command line or environment holds `marker`, other than this one.
+pub fn processes_with(marker: &str) -> Vec<Pid> {
+    let holds = |pid: &i32| {
+        let read = |file| fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
+        String::from_utf8_lossy(&[read("cmdline"), read("environ")].concat()).contains(marker)
+    };
+    let all = fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    all.filter(holds).map(Pid::from_raw).filter(|&pid| pid != Pid::this()).collect()
+}
+
+/// A running job, and the environment that its script has, for running commands "inside" it.
+pub struct Allocation(Vec<(String, String)>);
+
+impl Allocation {
+    pub fn new(options: &str) -> Self {
+        let id = sh(&format!(
+            "slurmlink submit --parsable {options} --wrap 'env -0 > e$$; mv e$$ env.$SLURM_JOB_ID; exec sleep 600'"
+        ))
+        .ok();
+        let text = until("the job starts", || fs::read_to_string(format!("env.{id}")).ok());
+        let variables = text.split('\0').filter_map(|entry| entry.split_once('='));
+        Self(variables.map(|(name, value)| (name.into(), value.into())).collect())
+    }
+
+    pub fn start_sh(&self, line: &str) -> Running {
+        Running::start(command("bash", &["-c", line]).env_clear().envs(self.0.clone()))
+    }
+
+    #[track_caller]
+    pub fn sh(&self, line: &str) -> Ran {
+        self.start_sh(line).finish()
+    }
+}

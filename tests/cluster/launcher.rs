@@ -1,0 +1,142 @@
+//! `slurmlink run`.
+
+use nix::sys::signal::Signal;
+
+use crate::fixture::*;
+
+const SEVEN_ON_THREE: &str = "-N3 -n7 --ntasks-per-node=3";
+
+/// How many of the allocation's tasks are on each node, as srun sees it.
+fn tasks_per_node(job: &Allocation) -> Vec<usize> {
+    let nodes = job.sh("srun printenv SLURMD_NODENAME 2>/dev/null").sorted();
+    nodes.chunk_by(PartialEq::eq).map(<[_]>::len).collect()
+}
+
+#[test]
+fn mpich_ranks_find_each_other_on_uneven_nodes() {
+    in_cluster(&[], || {
+        let job = Allocation::new("-N3 -n7");
+        let local = tasks_per_node(&job).into_iter().flat_map(|count| vec![count; count]);
+        let expected: Vec<_> = local
+            .zip(0..)
+            .map(|(local, rank)| format!("rank {rank} of 7 sum 21 local {local}"))
+            .collect();
+        assert_eq!(job.sh(&format!("slurmlink run {}", program("mpi.mpich"))).sorted(), expected);
+    });
+}
+
+#[test]
+fn libpmi2_ranks_exchange_keys_in_one_step_on_every_release() {
+    in_cluster(&["--cores", "3"], || {
+        let job = Allocation::new(SEVEN_ON_THREE);
+        let lines = job.sh(&format!("slurmlink run {}", program("pmi2"))).sorted();
+        let (leaders, map) = match &*job.sh("echo $SLURM_TASKS_PER_NODE").ok() {
+            "3,2(x2)" => ([0, 0, 0, 3, 3, 5, 5], "(vector,(0,1,3),(1,2,2))"),
+            _ => ([0, 0, 0, 3, 3, 3, 6], "(vector,(0,2,3),(2,1,1))"),
+        };
+        let line = |(leader, rank)| format!("rank {rank} of 7 sum 21 leader {leader} map {map}");
+        assert_eq!(lines, leaders.into_iter().zip(0..).map(line).collect::<Vec<_>>());
+        assert_eq!(job.sh("srun -N1 -n1 printenv SLURM_STEP_ID 2>/dev/null").ok(), "1");
+    });
+}
+
+#[test]
+fn one_node_needs_no_step_and_ranks_get_their_own_cores() {
+    in_cluster(&[], || {
+        let job = Allocation::new("-n2");
+        let line = format!(
+            "PATH=/nonexistent {SLURMLINK} run /bin/sed -n 's/Cpus_allowed_list:.//p' /proc/self/status"
+        );
+        let cpus = job.sh(&line).sorted();
+        let all = sh("sed -n 's/Cpus_allowed_list:.//p' /proc/self/status").ok();
+        assert!(cpus.len() == 2 && cpus[0] != cpus[1] && !cpus.contains(&all), "{cpus:?} of {all}");
+    });
+}
+
+#[test]
+fn ranks_get_their_identity_and_the_users_text_on_every_release() {
+    in_cluster(&[], || {
+        let job = Allocation::new("-N2 -n4 --ntasks-per-node=2 -c2");
+        let show = "echo $SLURM_PROCID $SLURM_LOCALID $SLURM_NTASKS $SLURMD_NODENAME $SLURM_CPUS_PER_TASK \"$V\" \"$0\" ${PWD##*/}";
+        let line = format!(
+            "mkdir sub; cd sub; V='$(a) b' SLURM_EXPORT_ENV=NONE SLURM_CPU_BIND=mask_cpu:0x100 slurmlink run sh -c '{show}' '`c`'"
+        );
+        let expected = ["0 0 4 n1", "1 1 4 n1", "2 0 4 n2", "3 1 4 n2"]
+            .map(|rank| format!("{rank} 2 $(a) b `c` sub"));
+        assert_eq!(job.sh(&line).sorted(), expected);
+        assert_eq!(
+            job.sh("slurmlink run -n3 printenv SLURMD_NODENAME").sorted(),
+            ["n1", "n1", "n2"]
+        );
+        job.sh("slurmlink run -n5 true").fails(1, "5 ranks do not fit");
+        assert_eq!(job.sh("slurmlink run -n5 --oversubscribe echo").out.len(), 5);
+        sh("slurmlink run true").fails(1, "not inside a Slurm allocation");
+    });
+}
+
+#[test]
+fn streams_pass_through() {
+    in_cluster(&[], || {
+        for job in ["-n2", "-N2 -n2"].map(Allocation::new) {
+            job.sh("head -c 5000000 /dev/urandom > in; slurmlink run cat < in | cmp - in").ok();
+            let ran = job.sh("slurmlink run sh -c 'echo out; echo err >&2'");
+            assert_eq!((&*ran.out, &*ran.err), ("out\nout\n", "err\nerr\n"));
+            assert_eq!(
+                job.sh("slurmlink run yes | head -n1; echo ${PIPESTATUS[0]}").ok(),
+                "y\n141"
+            );
+
+            let halves = "for i in $(seq 300); do printf $PMI_RANK; printf $PMI_RANK; echo; done";
+            let mut lines = job.sh(&format!("slurmlink run sh -c '{halves}'")).sorted();
+            assert_eq!(lines.len(), 600);
+            lines.dedup();
+            assert_eq!(lines, ["00", "11"]);
+        }
+    });
+}
+
+#[test]
+fn signals_reach_every_rank_on_every_release() {
+    in_cluster(&[], || {
+        for job in ["-n2", "-N2 -n2"].map(Allocation::new) {
+            let rank = "trap \"echo usr1\" USR1; echo up; while :; do sleep 1 & wait; done";
+            let launch = job.start_sh(&format!("exec slurmlink run sh -c '{rank}'"));
+            launch.lines(2);
+            launch.signal(Signal::SIGUSR1);
+            assert_eq!(launch.lines(4)[2..], ["usr1", "usr1"]);
+            launch.signal(Signal::SIGTERM);
+            launch.finish().fails(143, "was killed by SIGTERM");
+        }
+    });
+}
+
+#[test]
+fn the_first_failure_ends_the_launch() {
+    in_cluster(&[], || {
+        let job = Allocation::new("-N2 -n4 --ntasks-per-node=2");
+        let mpi = program("mpi.mpich");
+        let marker = format!("LEFT_BY={}", std::process::id());
+        for (line, status, words) in [
+            (
+                "sh -c '[ $PMI_RANK = 3 ] && exit 5; trap \"\" TERM; sleep 600'",
+                5,
+                "rank 3 on n2 exited with code 5",
+            ),
+            (&format!("{mpi} abort 2"), 42, "rank 2 on n2 called MPI_Abort with code 42"),
+            (&format!("{mpi} crash 1"), 137, "rank 1 on n1 was killed by SIGKILL"),
+            (&format!("{mpi} leave 3"), 1, "rank 3 on n2 exited without calling MPI_Finalize"),
+            (
+                &format!("sh -c '[ $PMI_RANK = 2 ] || exec {mpi}'"),
+                1,
+                "rank 2 on n2 exited while other ranks",
+            ),
+            ("bash -c 'echo nonsense >&$PMI_FD; sleep 600'", 1, "sent a bad PMI request"),
+            ("./missing", 127, "cannot run ./missing"),
+        ] {
+            let ran = job.sh(&format!("{marker} slurmlink run {line}"));
+            ran.fails(status, words);
+            assert_eq!(ran.err.matches("slurmlink: ").count(), 1, "{ran:?}");
+            assert_eq!(processes_with(&marker), []);
+        }
+    });
+}
