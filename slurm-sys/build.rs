@@ -19,7 +19,7 @@ const ALWAYS: Release = Release::V22_05;
 /// release's headers declare must be in its library, so a function that arrived in a maintenance
 /// update is listed under the next release.
 const FUNCTIONS: &[(Release, &str)] = &[
-    (ALWAYS, "slurm_(init|auth_init|strerror|ping)"),
+    (ALWAYS, "slurm_(init|auth_init|strerror)"),
     (ALWAYS, "slurm_(init_job_desc_msg|submit_batch_job)"),
     (ALWAYS, "slurm_free_submit_response_response_msg"),
     (ALWAYS, "slurm_(load_(job|jobs|job_user)|free_job_info_msg)"),
@@ -27,6 +27,8 @@ const FUNCTIONS: &[(Release, &str)] = &[
     (ALWAYS, "slurm_bit_(size|test)"),
     (ALWAYS, "slurm_kill_job2"),
     (ALWAYS, "slurm_(load_node|free_node_info_msg)"),
+    (Release::V24_05, "slurm_(load_job_state|free_job_state_response_msg)"),
+    (Release::V24_05, "slurm_(kill_jobs|free_kill_jobs_response_msg)"),
 ];
 
 fn main() {

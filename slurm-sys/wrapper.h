@@ -8,6 +8,7 @@
 
 /* bindgen cannot evaluate macros that hold casts or other macros; the compiler can. */
 #define CONSTANT(type, name) static const type K_##name = name
+CONSTANT(uint16_t, NO_VAL16);
 CONSTANT(uint32_t, NO_VAL);
 CONSTANT(uint32_t, INFINITE);
 CONSTANT(uint64_t, MEM_PER_CPU);
@@ -35,6 +36,9 @@ int slurm_bit_test(const void *bitmap, int64_t bit);
 const char *slurm_job_state_reason_string(uint32_t reason);
 #else
 const char *slurm_job_reason_string(uint32_t reason);
+#endif
+#if SINCE(24, 5)
+void slurm_free_kill_jobs_response_msg(kill_jobs_resp_msg_t *reply);
 #endif
 #if !SINCE(23, 2)
 int slurm_auth_init(const char *type);

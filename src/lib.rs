@@ -1,13 +1,7 @@
 //! Submit, control and watch Slurm jobs through libslurm, and launch MPI ranks in an allocation.
 //!
 //! ```no_run
-//! use slurmlink::{Client, JobSpec};
-//!
-//! let client = Client::open()?;
-//! let id = client.submit(&JobSpec::wrap("hostname").name("hello"))?;
-//! let job = client.wait(id, None)?;
-//! println!("job {id} is {} with exit code {:?}", job.state, job.exit_code);
-//! # Ok::<(), slurmlink::Error>(())
+#![doc = include_str!("../examples/hello.rs")]
 //! ```
 //!
 //! The library never exits, prints, or changes the signal handling of the program that links it.
@@ -24,7 +18,7 @@ pub mod sandbox;
 mod spec;
 mod values;
 
-pub use client::{Client, ClientOptions, JobFilter};
+pub use client::{Client, ClientOptions, Finding, Health, JobFilter, diagnose};
 pub use slurm_sys::Release;
 pub use spec::{After, JobSpec, Reporting, option_help};
 pub use values::{

@@ -24,7 +24,8 @@ pub fn submit() {
     let client = Client::open().unwrap();
     let in_rust = || _ = client.submit(&JobSpec::from_script(SCRIPT).unwrap()).unwrap();
     for threads in [1, 4] {
-        let times = medians(41,
+        let times = medians(
+            41,
             &[
                 ("", &|| in_c("slurmlink", "submit", threads, 200, "")),
                 ("", &|| in_c("libslurm", "submit", threads, 200, "")),

@@ -1,6 +1,7 @@
 //! Talking to the controller.
 
 mod control;
+mod doctor;
 mod query;
 mod retry;
 mod submit;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 use slurm_sys::Release;
 
+pub use doctor::{Finding, Health, diagnose};
 pub use query::JobFilter;
 pub(crate) use retry::Patience;
 

@@ -34,9 +34,20 @@ impl Client {
         let began = Instant::now();
         // Slurm forgets jobs that have ended, perhaps before the others do.
         let mut ended = Vec::new();
+        let numbers: Vec<_> = ids.iter().map(|id| id.number).collect();
+        let mut seen = None;
         loop {
-            match self.load(ids, &mut self.patience()) {
-                Ok(records) => {
+            let mut patience = self.patience();
+            let loaded =
+                self.ask(&mut patience, |abi| abi.state_digest(&numbers)).and_then(|digest| {
+                    let changed = digest.is_none() || digest != seen;
+                    let records = changed.then(|| self.load(ids, &mut patience)).transpose()?;
+                    seen = digest;
+                    Ok(records)
+                });
+            match loaded {
+                Ok(None) => {}
+                Ok(Some(records)) => {
                     let current = ids.iter().flat_map(|&id| records.matching(id).cloned());
                     let records = Records::new(current.chain(ended).collect());
                     let mut jobs: Vec<_> =

@@ -26,6 +26,11 @@ pub struct Slurm {
 }
 
 impl Slurm {
+    /// The error for a number that came in a reply.
+    pub fn error(&self, code: i32) -> Error {
+        failure::explain(self, code, None, &[])
+    }
+
     /// Makes one call into libslurm, whose network waits end by `deadline`. It is never repeated.
     pub fn call<T>(
         &self,

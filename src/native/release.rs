@@ -23,6 +23,8 @@ pub struct Config {
     pub cluster: String,
     /// Host names and port, for messages.
     pub controller: String,
+    pub auth_type: String,
+    pub auth_info: String,
 }
 
 /// The controller's answer to a submission that made a job.
@@ -53,10 +55,15 @@ pub trait Abi: Send + Sync {
     fn submit(&self, request: &Request, tag: u32) -> Result<Accepted, Fault>;
     /// One record for each job, task and component; none for a number that is unknown.
     fn jobs(&self, selection: Selection) -> Result<Vec<Job>, Fault>;
+    /// A digest that changes when the state of any of these jobs does. `None` if the release has
+    /// no way to tell that is cheaper than loading them.
+    fn state_digest(&self, numbers: &[u32]) -> Result<Option<u64>, Fault>;
+    /// Cancels all of `ids` in one request, and lists those that failed with their error numbers.
+    /// `None` if the release cannot.
+    fn cancel_many(&self, ids: &[JobId]) -> Result<Option<Vec<(JobId, i32)>>, Fault>;
     /// Cancelling a job that has ended succeeds.
     fn cancel(&self, id: JobId) -> Result<(), Fault>;
     /// How many nodes are up and have no job.
-    #[cfg_attr(not(feature = "commands"), allow(dead_code))]
     fn idle_nodes(&self) -> Result<usize, Fault>;
 }
 

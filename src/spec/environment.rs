@@ -2,10 +2,10 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::sync::{Arc, Mutex};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use bstr::ByteSlice;
 use nix::sys::resource::{Resource, getrlimit};
@@ -85,6 +85,7 @@ pub fn for_job(
     if let Some(dependency) = &options.dependency {
         own.set("SLURM_JOB_DEPENDENCY", dependency);
     }
+    let hydra_bootstraps = HYDRAS.map(|(name, _)| own.get(name).map(OsString::from));
     let mut job = exported(own, options.export.as_deref(), release);
 
     let numbers = [
@@ -99,7 +100,30 @@ pub fn for_job(
     if let Some(tres) = super::request::tres_per_task(options, release) {
         job.set("SLURM_TRES_PER_TASK", tres);
     }
+    if release >= Release::V23_11 {
+        add_launcher_hints(&mut job, hydra_bootstraps, site);
+    }
     job
+}
+
+/// The variables that choose how MPICH's and Intel's mpiexec start their daemons, and with what.
+const HYDRAS: [(&str, &str); 2] = [
+    ("HYDRA_BOOTSTRAP", "HYDRA_LAUNCHER_EXTRA_ARGS"),
+    ("I_MPI_HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"),
+];
+
+/// Without these, the step of an mpirun in the job would take the resources that its ranks need.
+fn add_launcher_hints(job: &mut Environment, bootstraps: [Option<OsString>; 2], site: &Site) {
+    const FLAG: &str = "--external-launcher";
+    job.set_default("OMPI_MCA_plm_slurm_args", FLAG);
+    job.set_default("PRTE_MCA_plm_slurm_args", FLAG);
+    let by_default = !site.mpi_parameters.contains("disable_slurm_hydra_bootstrap");
+    for ((name, arguments), chosen) in HYDRAS.into_iter().zip(bootstraps) {
+        if chosen.map_or(by_default, |chosen| chosen == "slurm") {
+            job.set_default(name, "slurm");
+            job.set_default(arguments, FLAG);
+        }
+    }
 }
 
 fn exported(mut own: Environment, export: Option<&OsStr>, release: Release) -> Environment {

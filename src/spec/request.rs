@@ -23,6 +23,8 @@ pub struct Site {
     pub propagated_limits: String,
     /// `PropagateResourceLimitsExcept`.
     pub unpropagated_limits: String,
+    /// `MpiParams`.
+    pub mpi_parameters: String,
 }
 
 impl Site {

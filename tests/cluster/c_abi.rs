@@ -27,7 +27,7 @@ fn the_library_starts_no_other_program() {
 fn the_example_gateway_runs_ten_ranks_on_three_nodes() {
     in_cluster(&["--nodes", "3"], || {
         fs::copy(source("examples/flow.sh"), "flow.sh").unwrap();
-        std::os::unix::fs::symlink(program("solver.mpich"), "solver").unwrap();
+        std::os::unix::fs::symlink(mpi_program("solver.mpich"), "solver").unwrap();
         let out = sh(&format!("{} flow.sh", program("gateway"))).ok();
         let end =
             "job 1 is COMPLETED n[1-3]\nexit code 0\npi is 3.141592654, from 10 ranks on 3 nodes";

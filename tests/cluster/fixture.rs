@@ -17,7 +17,8 @@ pub const SLURMLINK: &str = env!("CARGO_BIN_EXE_slurmlink");
 /// Only a hang reaches this; nothing is timed against it.
 pub const DEADLINE: Duration = Duration::from_secs(180);
 pub const SOON: Option<Duration> = Some(DEADLINE);
-const NOBODY: u32 = 65_534;
+/// `daemon`. The newest Slurm refuses to run as `nobody`.
+pub const PLAIN_USER: u32 = 1;
 
 /// Runs `test` in an empty directory, against a new cluster made with `options`.
 ///
@@ -78,6 +79,33 @@ pub fn built(name: &str) -> PathBuf {
 
 pub fn program(name: &str) -> String {
     built(&format!("programs/{name}")).to_str().unwrap().into()
+}
+
+/// A program built for this system's own MPI, such as `mpi.mpich`.
+pub fn mpi_program(name: &str) -> String {
+    program(&format!("mpi{}/{name}", env::var("SLURMLINK_TEST_RELEASE").unwrap_or_default()))
+}
+
+/// How many requests of this type the controller has had, by sdiag's count.
+pub fn requests(kind: &str) -> u64 {
+    let report = sh("sdiag").ok();
+    let line = report.lines().find(|line| line.split_whitespace().next() == Some(kind));
+    let count = line.and_then(|line| line.split("count:").nth(1)?.split_whitespace().next());
+    count.map_or(0, |count| count.parse().unwrap())
+}
+
+/// One of the sandbox's daemons: `slurmctld`, `munge` or `n1/slurmd`.
+pub fn daemon(name: &str) -> Pid {
+    let pid = || fs::read_to_string(home().join(format!("{name}.pid"))).ok()?.trim().parse().ok();
+    Pid::from_raw(until("the daemon has written its id", pid))
+}
+
+pub fn end_daemon(name: &str, signal: Signal) {
+    let pid = daemon(name);
+    kill(pid, signal).unwrap();
+    until_true("the daemon has ended", || {
+        fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default().is_empty()
+    });
 }
 
 pub fn source(path: &str) -> PathBuf {
@@ -252,7 +280,7 @@ pub fn as_plain_user<'a>(command: &'a mut Command, work: &Path) -> &'a mut Comma
         run(Command::new("cp").arg(built(name)).arg(work)).ok();
     }
     command.current_dir(work).env("PATH", format!("{}:/usr/bin:/bin", work.display()));
-    if Uid::current().is_root() { command.uid(NOBODY).gid(NOBODY) } else { command }
+    if Uid::current().is_root() { command.uid(PLAIN_USER).gid(PLAIN_USER) } else { command }
 }
 
 /// The processes whose command line or environment holds `marker`, other than this one.

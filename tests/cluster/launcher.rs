@@ -21,7 +21,10 @@ fn mpich_ranks_find_each_other_on_uneven_nodes() {
             .zip(0..)
             .map(|(local, rank)| format!("rank {rank} of 7 sum 21 local {local}"))
             .collect();
-        assert_eq!(job.sh(&format!("slurmlink run {}", program("mpi.mpich"))).sorted(), expected);
+        assert_eq!(
+            job.sh(&format!("slurmlink run {}", mpi_program("mpi.mpich"))).sorted(),
+            expected
+        );
     });
 }
 
@@ -114,7 +117,7 @@ fn signals_reach_every_rank_on_every_release() {
 fn the_first_failure_ends_the_launch() {
     in_cluster(&[], || {
         let job = Allocation::new("-N2 -n4 --ntasks-per-node=2");
-        let mpi = program("mpi.mpich");
+        let mpi = mpi_program("mpi.mpich");
         let marker = format!("LEFT_BY={}", std::process::id());
         for (line, status, words) in [
             (

@@ -1,11 +1,14 @@
 //! Tests on real Slurm daemons. Each has a sandbox cluster of its own; see `fixture`.
 //!
-//! A name that ends in `_as_root` needs root rights.
+//! A test whose name has `_on_every_release` also runs on the newer Slurm releases, and one whose
+//! name ends in `_as_root` needs root rights.
 
 mod c_abi;
 mod command;
+mod docs;
 mod fixture;
 mod launcher;
 mod library;
+mod releases;
 mod sandbox;
 mod sbatch;

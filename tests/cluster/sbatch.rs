@@ -45,7 +45,7 @@ fn options_give_sbatchs_job_on_every_release() {
         .unwrap();
         fs::write("plain.sh", "#!/bin/sh\ntrue\n").unwrap();
         sh("sbatch -H --wrap true").ok();
-        let mut differences = Vec::new();
+        let mut differences = std::collections::BTreeMap::new();
         for line in [
             "--wrap true",
             "plain.sh a 'b c'",
@@ -77,13 +77,11 @@ fn options_give_sbatchs_job_on_every_release() {
             let only =
                 |one: &BTreeSet<String>, other| one.difference(other).cloned().collect::<Vec<_>>();
             if theirs != ours {
-                differences.push(format!(
-                    "{line}: {:?} became {:?}",
-                    only(&theirs, &ours),
-                    only(&ours, &theirs)
-                ));
+                let change =
+                    format!("{:?} became {:?}", only(&theirs, &ours), only(&ours, &theirs));
+                differences.entry(change).or_insert(line);
             }
         }
-        assert!(differences.is_empty(), "{}", differences.join("\n"));
+        assert!(differences.is_empty(), "{differences:#?}");
     });
 }

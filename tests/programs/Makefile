@@ -4,17 +4,30 @@ CFLAGS := -std=gnu99 -g -O1 -Wall -Wextra -Werror
 LINK := -I../../include -L$(BUILT) -Wl,-rpath,$(BUILT) -lslurmlink -pthread
 vpath %.c . ../../examples
 
-all: $(addprefix $(OUT)/,gateway c_api solver.mpich mpi.mpich pmi2)
+# Built once, and run on every release.
+once: $(addprefix $(OUT)/,gateway c_api pmi2 libslurm.so.40 libslurm.so.50 libslurm.so.host)
 
-$(OUT)/%: %.c check.h ../../include/slurmlink.h | $(OUT)
+# Built again in each Debian root, for its own MPI libraries.
+MPI := $(OUT)/mpi$(SLURMLINK_TEST_RELEASE)
+mpi: $(addprefix $(MPI)/,solver.mpich mpi.mpich)
+
+.PHONY: once mpi
+
+$(OUT)/%: %.c check.h ../../include/slurmlink.h | $(MPI)
 	$(CC) $(CFLAGS) $< -o $@ $(LINK)
 
-$(OUT)/%.mpich: %.c check.h | $(OUT)
+$(MPI)/%.mpich: %.c check.h | $(MPI)
 	mpicc.mpich $(CFLAGS) $< -o $@
 
-$(OUT)/pmi2: pmi2.c check.h | $(OUT)
+$(OUT)/pmi2: pmi2.c check.h | $(MPI)
 	$(CC) $(CFLAGS) $< -o $@ -lpmi2
 
-$(OUT):
+$(OUT)/libslurm.so.host: | $(MPI)
+	cp "$$($(CC) -print-file-name=libslurm.so)" $@
+
+$(OUT)/libslurm.so.%: other_release.c | $(MPI)
+	$(CC) $(CFLAGS) -shared -fPIC -DSONAME=$* $< -o $@
+
+$(MPI):
 	mkdir -p $@
 	ln -sf libslurmlink.so $(BUILT)/libslurmlink.so.1

@@ -1,6 +1,7 @@
 //! The `slurmlink` command: arguments in, library calls, text out.
 
 mod control;
+mod doctor;
 mod jobs;
 mod run;
 mod sandbox;
@@ -36,6 +37,8 @@ enum Command {
     Run(run::Arguments),
     /// Run a command against a private, real Slurm cluster
     Sandbox(sandbox::Arguments),
+    /// Show what slurmlink finds, and what is wrong
+    Doctor,
 }
 
 /// A command's exit status, or why it could not do its work.
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
         Command::Cancel(jobs) => control::cancel(jobs),
         Command::Run(arguments) => run::run(arguments),
         Command::Sandbox(arguments) => sandbox::run(arguments),
+        Command::Doctor => doctor::run(),
     };
     ExitCode::from(status.unwrap_or_else(|error| {
         if error

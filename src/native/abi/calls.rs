@@ -42,8 +42,11 @@ impl Abi for Calls {
                     config_file,
                     propagated_limits: string(config.propagate_rlimits),
                     unpropagated_limits: string(config.propagate_rlimits_except),
+                    mpi_parameters: string(config.mpi_params),
                 },
                 cluster: string(config.cluster_name),
+                auth_type: string(config.authtype),
+                auth_info: string(config.authinfo),
                 controller: format!("{}:{}", hosts.join(","), config.slurmctld_port),
             })
         }
@@ -91,6 +94,16 @@ impl Abi for Calls {
             }
             Ok(jobs)
         }
+    }
+
+    fn state_digest(&self, numbers: &[u32]) -> Result<Option<u64>, Fault> {
+        differences::state_digest(&self.0, numbers)
+    }
+
+    fn cancel_many(&self, ids: &[JobId]) -> Result<Option<Vec<(JobId, i32)>>, Fault> {
+        let mut failures = differences::signal_many(&self.0, ids, libc::SIGKILL as u16, 0)?;
+        failures.iter_mut().for_each(|failures| failures.retain(|&(_, code)| code != ALREADY_DONE));
+        Ok(failures)
     }
 
     fn cancel(&self, id: JobId) -> Result<(), Fault> {

@@ -76,5 +76,6 @@ pub fn describe(api: &Api, request: &Request, strings: &mut Strings) -> sys::job
     if options.hold == Some(true) {
         job.priority = 0;
     }
+    super::differences::describe_newer(&mut job);
     job
 }

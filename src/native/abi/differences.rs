@@ -3,6 +3,8 @@
 use std::ffi::c_char;
 
 use super::sys::{self, Api};
+use crate::native::release::Fault;
+use crate::values::JobId;
 
 pub fn submitted_number(reply: &sys::submit_response_msg_t) -> u32 {
     sys::since_25_11! {{ reply.step_id.job_id } else { reply.job_id }}
@@ -12,17 +14,17 @@ pub fn own_number(job: &sys::slurm_job_info_t) -> u32 {
     sys::since_25_11! {{ job.step_id.job_id } else { job.job_id }}
 }
 
-sys::since_26_05! {{
-    /// How calls such as `slurm_load_job` take a job.
-    pub fn job_argument(job_id: u32) -> sys::slurm_step_id_t {
-        sys::slurm_step_id_t { sluid: 0, job_id, step_het_comp: sys::K_NO_VAL, step_id: sys::K_NO_VAL }
-    }
-} else {
-    /// How calls such as `slurm_load_job` take a job.
-    pub fn job_argument(job_id: u32) -> u32 {
-        job_id
-    }
-}}
+/// How calls such as `slurm_load_job` take a job.
+pub fn job_argument(number: u32) -> JobArgument {
+    sys::since_26_05! {{ whole_job(number) } else { number }}
+}
+
+type JobArgument = sys::since_26_05! {{ sys::slurm_step_id_t } else { u32 }};
+
+/// Fills the members of a descriptor that not every release has.
+pub fn describe_newer(_job: &mut sys::job_desc_msg_t) {
+    sys::since_24_11! {{ _job.oom_kill_step = sys::K_NO_VAL16; }}
+}
 
 pub fn reason_code(job: &sys::slurm_job_info_t) -> u32 {
     sys::since_23_02! {{ job.state_reason } else { job.state_reason.into() }}
@@ -43,3 +45,92 @@ pub fn load_authentication(_api: &Api) -> bool {
         unsafe { _api.slurm_auth_init(std::ptr::null()) == 0 }
     }}
 }
+
+// Slurm 23.11 gained these two calls in maintenance updates, and then changed their struct without
+// changing its soname. They are used from 24.05.
+sys::since_24_05! {{
+    use std::hash::{DefaultHasher, Hash, Hasher};
+
+    use crate::native::c_data::{Reply, Strings, items};
+    use crate::values::Part;
+
+    /// Slurm's `SLURM_AUTH_NOBODY`, which no public header defines.
+    const ANY_USER: u32 = 99;
+
+    #[allow(clippy::needless_update, reason = "24.11 adds a member")]
+    fn whole_job(job_id: u32) -> sys::slurm_step_id_t {
+        let (step_id, step_het_comp) = (sys::K_NO_VAL, sys::K_NO_VAL);
+        sys::slurm_step_id_t { job_id, step_id, step_het_comp, ..Default::default() }
+    }
+
+    pub fn state_digest(api: &Api, numbers: &[u32]) -> Result<Option<u64>, Fault> {
+        let select = |&number| sys::slurm_selected_step_t {
+            array_bitmap: std::ptr::null_mut(),
+            array_task_id: sys::K_NO_VAL,
+            het_job_offset: sys::K_NO_VAL,
+            step_id: whole_job(number),
+        };
+        let mut jobs: Vec<_> = numbers.iter().map(select).collect();
+        let mut digest = DefaultHasher::new();
+        // SAFETY: the call reads that many ids, and stores a reply that holds `jobs_count` jobs.
+        unsafe {
+            let reply = Reply::from_call(api.slurm_free_job_state_response_msg, |out| {
+                api.slurm_load_job_state(jobs.len() as i32, jobs.as_mut_ptr(), out)
+            })?;
+            for job in items(reply.jobs, reply.jobs_count) {
+                let waiting = super::record::set_bits(api, job.array_task_id_bitmap.cast());
+                (job.job_id, job.state, waiting.count()).hash(&mut digest);
+            }
+        }
+        Ok(Some(digest.finish()))
+    }
+
+    pub fn signal_many(
+        api: &Api,
+        ids: &[JobId],
+        signal: u16,
+        flags: u16,
+    ) -> Result<Option<Vec<(JobId, i32)>>, Fault> {
+        let mut strings = Strings::default();
+        let names = ids.iter().map(|id| strings.add(Some(id.to_string()))).collect();
+        let (jobs_array, jobs_cnt) = strings.array(names);
+        let mut request = sys::kill_jobs_msg_t {
+            jobs_array,
+            jobs_cnt,
+            signal,
+            flags,
+            state: sys::JOB_END,
+            user_id: ANY_USER,
+            ..Default::default()
+        };
+        let mut failures = Vec::new();
+        // SAFETY: the request's strings outlive the call, whose reply holds `jobs_cnt` results,
+        // each with an id.
+        unsafe {
+            let free = api.slurm_free_kill_jobs_response_msg;
+            let reply = Reply::from_call(free, |out| api.slurm_kill_jobs(&mut request, out))?;
+            for result in items(reply.job_responses, reply.jobs_cnt) {
+                let Some(id) = result.id.as_ref().filter(|_| result.error_code != 0) else { continue };
+                let mut parts: Vec<_> =
+                    super::record::set_bits(api, id.array_bitmap.cast()).map(Part::Task).collect();
+                parts.extend(match (id.array_task_id, id.het_job_offset) {
+                    _ if !parts.is_empty() => None,
+                    (sys::K_NO_VAL, sys::K_NO_VAL) => Some(Part::Whole),
+                    (sys::K_NO_VAL, offset) => Some(Part::Component(offset)),
+                    (task, _) => Some(Part::Task(task)),
+                });
+                let job = JobId::new(id.step_id.job_id);
+                failures.extend(parts.iter().map(|&part| (job.with_part(part), result.error_code as i32)));
+            }
+        }
+        Ok(Some(failures))
+    }
+} else {
+    pub fn state_digest(_: &Api, _: &[u32]) -> Result<Option<u64>, Fault> {
+        Ok(None)
+    }
+
+    pub fn signal_many(_: &Api, _: &[JobId], _: u16, _: u16) -> Result<Option<Vec<(JobId, i32)>>, Fault> {
+        Ok(None)
+    }
+}}

@@ -20,7 +20,7 @@ pub fn named(name: &[u8]) -> Option<usize> {
         b"connect" => connect as _,
         b"getaddrinfo" => getaddrinfo as _,
         b"send" => send as _,
-b"poll" => poll as _,
+        b"poll" => poll as _,
         b"getenv" => getenv as _,
         b"setenv" => setenv as _,
         b"unsetenv" => unsetenv as _,
@@ -123,7 +123,12 @@ unsafe extern "C" fn getaddrinfo(
 
 /// Older releases send a request in four pieces, each a packet and a wake-up of the controller.
 /// They are held until [`poll`] waits for the reply.
-unsafe extern "C" fn send(socket: c_int, bytes: *const c_void, count: usize, mut flags: c_int) -> isize {
+unsafe extern "C" fn send(
+    socket: c_int,
+    bytes: *const c_void,
+    count: usize,
+    mut flags: c_int,
+) -> isize {
     if let Some(call) = CALL.get() {
         CALL.set(Some(Call { unsent: Some(socket), ..call }));
         flags |= libc::MSG_MORE;
@@ -144,7 +149,15 @@ unsafe extern "C" fn poll(files: *mut libc::pollfd, count: libc::nfds_t, timeout
         CALL.set(Some(Call { unsent: None, ..call }));
         let on: c_int = 1;
         // SAFETY: the option's value is an int. Setting it sends whatever is held.
-        unsafe { libc::setsockopt(socket, libc::IPPROTO_TCP, libc::TCP_NODELAY, (&raw const on).cast(), 4) };
+        unsafe {
+            libc::setsockopt(
+                socket,
+                libc::IPPROTO_TCP,
+                libc::TCP_NODELAY,
+                (&raw const on).cast(),
+                4,
+            )
+        };
     }
     let own_end = u64::try_from(timeout).ok().map(|ms| Instant::now() + Duration::from_millis(ms));
     let end = own_end.map_or(call.deadline, |end| end.min(call.deadline));

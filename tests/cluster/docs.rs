@@ -1,0 +1,57 @@
+//! The manual's examples.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::fixture::*;
+
+fn files(directory: &str) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(source(directory))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.is_file())
+}
+
+/// Every fenced block in `language`.
+fn blocks(language: &str) -> Vec<String> {
+    let pages = files("docs").chain([source("README.md")]).map(read);
+    let fenced = |page: String| {
+        let blocks = page.split("```").skip(1).step_by(2);
+        blocks
+            .filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.into()))
+            .collect::<Vec<_>>()
+    };
+    let blocks: Vec<String> = pages.flat_map(fenced).collect();
+    assert!(!blocks.is_empty(), "no {language} examples");
+    blocks
+}
+
+#[test]
+fn the_shell_examples_run() {
+    let start = |block: String| {
+        let work = scratch();
+        let mut sandbox =
+            command(SLURMLINK, &["sandbox", "bash", "-e", "-o", "pipefail", "-c", &block]);
+        (Running::start(sandbox.current_dir(&work)), block, work)
+    };
+    for (running, block, _work) in blocks("sh").into_iter().map(start).collect::<Vec<_>>() {
+        let ran = running.finish();
+        assert_eq!(ran.status, 0, "{block}{ran:#?}");
+    }
+}
+
+#[test]
+fn the_code_in_the_manual_is_from_the_examples() {
+    let examples: Vec<_> = files("examples").map(read).collect();
+    for block in ["c", "rust"].into_iter().flat_map(blocks) {
+        assert!(examples.iter().any(|example| example.contains(&block)), "{block}");
+    }
+}
+
+#[test]
+fn the_rust_example_runs() {
+    in_cluster(&[], || {
+        let said = run(&mut command(built("examples/hello"), &[])).ok();
+        assert_eq!(said, "job 1 is COMPLETED with exit code Some(0)");
+    });
+}
