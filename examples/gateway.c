@@ -44,6 +44,7 @@ int main(int argc, char **argv)
     check(slk_client_open(NULL, &client));
     check(slk_spec_from_file(argc == 2 ? argv[1] : "flow.sh", &spec));
     check(slk_spec_set(spec, "output", "gateway.%j.out"));
+    check(slk_spec_set(spec, "wait", NULL)); /* asks Slurm to say when the job ends */
     check(slk_submit(client, spec, &id));
     slk_spec_free(spec);
 

@@ -37,6 +37,16 @@
 #define SLK_FOREVER -1
 
 /**
+ * For slk_watcher_new: follow only the jobs given to slk_watcher_follow.
+ */
+#define SLK_NOBODY -1
+
+/**
+ * For slk_watcher_new: follow every job.
+ */
+#define SLK_EVERYBODY -2
+
+/**
  * How a call went. Later versions may add values.
  */
 typedef enum {
@@ -177,9 +187,74 @@ typedef enum {
 } slk_state;
 
 /**
+ * How much a log line matters.
+ */
+typedef enum {
+    /**
+     * Something failed.
+     */
+    SLK_LOG_ERROR = 1,
+    /**
+     * Something that the user should read, such as an ignored directive or a site's message.
+     */
+    SLK_LOG_WARNING = 2,
+    /**
+     * Something of note.
+     */
+    SLK_LOG_INFO = 3,
+    /**
+     * Retries and other details.
+     */
+    SLK_LOG_DEBUG = 4,
+} slk_log_level;
+
+/**
+ * What happened to a job.
+ */
+typedef enum {
+    /**
+     * The watcher was away for longer than Slurm remembers jobs; events may have been missed.
+     */
+    SLK_EVENT_GAP = 0,
+    /**
+     * It entered the queue.
+     */
+    SLK_EVENT_SUBMITTED = 1,
+    /**
+     * It started.
+     */
+    SLK_EVENT_STARTED = 2,
+    /**
+     * It was suspended.
+     */
+    SLK_EVENT_SUSPENDED = 3,
+    /**
+     * It was resumed.
+     */
+    SLK_EVENT_RESUMED = 4,
+    /**
+     * It went back to the queue. That is not an end.
+     */
+    SLK_EVENT_REQUEUED = 5,
+    /**
+     * Its dependency can never be met.
+     */
+    SLK_EVENT_STUCK = 6,
+    /**
+     * It ended, or has been forgotten and is SLK_UNKNOWN.
+     */
+    SLK_EVENT_ENDED = 7,
+} slk_event_kind;
+
+/**
  * A way to the Slurm controller. It holds no connection.
  */
 typedef struct slk_client slk_client;
+
+/**
+ * One event.
+ */
+typedef struct slk_event slk_event;
 
 /**
  * One job, array task or heterogeneous component, as Slurm reported it at one moment.
@@ -196,6 +271,13 @@ typedef struct slk_job_list slk_job_list;
  * any number of times.
  */
 typedef struct slk_spec slk_spec;
+
+/**
+ * Follows any number of jobs, in a number of requests that does not grow with them. It asks the
+ * controller only inside its calls. Jobs that the process submits while one exists wake it when
+ * they end. One thread at a time may use it.
+ */
+typedef struct slk_watcher slk_watcher;
 
 /**
  * How to open a client. Zero all of it, set `size`, then set what you need.
@@ -256,6 +338,12 @@ typedef struct {
     uint64_t reserved[5];
 } slk_job_id;
 
+/**
+ * Takes one line, which is valid only during the call. It may be called from any thread that uses
+ * slurmlink, from several at once, and must not itself call slurmlink.
+ */
+typedef void (*slk_log_callback)(slk_log_level level, const char *line, void *context);
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -272,7 +360,8 @@ slk_status slk_client_open(const slk_client_options *options, slk_client **out);
 void slk_client_free(slk_client *client);
 
 /**
- * Submits a batch job, with the process's present environment and working directory.
+ * Submits a batch job, with the process's present environment and working directory. It never
+ * makes two: see SLK_OUTCOME_UNKNOWN and slk_last_error_key.
  */
 slk_status slk_submit(slk_client *client, const slk_spec *spec, slk_job_id *out);
 
@@ -297,8 +386,9 @@ slk_status slk_query_many(slk_client *client,
 slk_status slk_cancel(slk_client *client, slk_job_id id);
 
 /**
- * Waits until the job has ended and gets it as slk_query would, or returns SLK_TIMED_OUT. SLK_OK
- * means that the wait is over, not that the job succeeded: look at its state.
+ * Waits until the job has ended or is stuck, and gets it as slk_query would; or returns
+ * SLK_TIMED_OUT. SLK_OK means that the wait is over, not that the job succeeded: look at its state.
+ * To learn of the end at once, set the spec's "wait" flag before submitting.
  */
 slk_status slk_wait(slk_client *client, slk_job_id id, int64_t timeout_ms, slk_job **out);
 
@@ -338,6 +428,11 @@ slk_state slk_job_state(const slk_job *job);
  * Whether there is nothing more to wait for. That includes SLK_UNKNOWN.
  */
 bool slk_job_is_final(const slk_job *job);
+
+/**
+ * Whether it is pending on a dependency that can never be met.
+ */
+bool slk_job_is_stuck(const slk_job *job);
 
 /**
  * What its script exited with, or -1 if it has not ended by exiting.
@@ -451,6 +546,12 @@ slk_status slk_job_id_parse(const char *text, slk_job_id *out);
 slk_status slk_job_id_format(slk_job_id id, char *buffer, size_t size);
 
 /**
+ * Sends the diagnostics of slurmlink and libslurm to `callback`, for the whole process. NULL, the
+ * default, drops them. Once this returns, the previous callback is no longer running.
+ */
+void slk_set_log_callback(slk_log_callback callback, void *context);
+
+/**
  * Makes a spec with nothing set. Give it a command with the "wrap" option.
  */
 slk_status slk_spec_new(slk_spec **out);
@@ -468,6 +569,9 @@ slk_status slk_spec_from_file(const char *path, slk_spec **out);
 /**
  * Sets an option by sbatch's long name, such as "ntasks"; `value` is NULL for a flag. It overrides
  * SBATCH_* variables and the script. After an error the spec is as it was.
+ *
+ * slurmlink adds two. With "key", repeating the submission from any process gives the first job.
+ * "retry-for" is this spec's deadline, in seconds.
  */
 slk_status slk_spec_set(slk_spec *spec, const char *option, const char *value);
 
@@ -495,6 +599,94 @@ const char *slk_last_error(void);
  * Whether repeating this thread's last failed call later is safe and may succeed.
  */
 bool slk_last_error_is_retryable(void);
+
+/**
+ * After a submission's SLK_OUTCOME_UNKNOWN, the key that settles it: set it as the spec's "key"
+ * and submit again, to get the job or else make it. Otherwise NULL. Valid as slk_last_error is.
+ */
+const char *slk_last_error_key(void);
+
+/**
+ * Makes a watcher of all the jobs of `user`: a user id, SLK_NOBODY or SLK_EVERYBODY. It may
+ * outlive the client.
+ */
+slk_status slk_watcher_new(slk_client *client, int64_t user, slk_watcher **out);
+
+/**
+ * Makes a watcher that goes on from what slk_watcher_cursor gave, with no event lost or repeated.
+ */
+slk_status slk_watcher_resume(slk_client *client, const char *cursor, slk_watcher **out);
+
+/**
+ * Follows a job, or every part of an array or heterogeneous job, until it has ended.
+ */
+slk_status slk_watcher_follow(slk_watcher *watcher, slk_job_id id);
+
+/**
+ * Gets the next event, or returns SLK_TIMED_OUT; at once, if slk_watcher_is_done. While the
+ * controller does not answer it goes on waiting.
+ */
+slk_status slk_watcher_next(slk_watcher *watcher, int64_t timeout_ms, slk_event **out);
+
+/**
+ * Gets the next job to end or to get stuck, passing over other events; otherwise as slk_watcher_next.
+ */
+slk_status slk_watcher_wait_any(slk_watcher *watcher,
+                                int64_t timeout_ms,
+                                slk_job **out);
+
+/**
+ * Waits until slk_watcher_is_settled or the timeout, and gets the jobs that ended or got stuck
+ * meanwhile.
+ */
+slk_status slk_watcher_wait_all(slk_watcher *watcher, int64_t timeout_ms, slk_job_list **out);
+
+/**
+ * Whether every event has been handed out and no job is left to follow.
+ */
+bool slk_watcher_is_done(const slk_watcher *watcher);
+
+/**
+ * Whether every job that it knows of has been reported as ended or stuck.
+ */
+bool slk_watcher_is_settled(const slk_watcher *watcher);
+
+/**
+ * A descriptor for poll(), readable while slk_watcher_next has something to do; call that with a
+ * timeout of 0 until it times out. Do not read or close the descriptor. -1 for NULL.
+ */
+int32_t slk_watcher_descriptor(const slk_watcher *watcher);
+
+/**
+ * The watcher's place, just after the last event that it handed out, as text to store. Valid until
+ * the next call of this function.
+ */
+const char *slk_watcher_cursor(slk_watcher *watcher);
+
+/**
+ * Releases a watcher.
+ */
+void slk_watcher_free(slk_watcher *watcher);
+
+/**
+ * What happened.
+ */
+slk_event_kind slk_event_get_kind(const slk_event *event);
+
+/**
+ * When, by Slurm's clock; where Slurm does not say, when it was noticed.
+ */
+int64_t slk_event_time(const slk_event *event);
+
+/**
+ * The job as it was when the event was noticed, which may be in a later state; NULL for a gap.
+ */
+const slk_job *slk_event_job(const slk_event *event);
+
+/**
+ * Releases an event and its job.
+ */
+void slk_event_free(slk_event *event);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -25,7 +25,10 @@ const FUNCTIONS: &[(Release, &str)] = &[
     (ALWAYS, "slurm_(load_(job|jobs|job_user)|free_job_info_msg)"),
     (ALWAYS, "slurm_job_(state_)?reason_string"),
     (ALWAYS, "slurm_bit_(size|test)"),
-    (ALWAYS, "slurm_kill_job2"),
+    (ALWAYS, "slurm_((kill_job|update_job|suspend|resume|requeue)2|free_job_array_resp)"),
+    (ALWAYS, "slurm_list_(create|destroy|append|iterator_create|next)"),
+    (ALWAYS, "slurm_(addto_step_list|destroy_selected_step)"),
+    (ALWAYS, "slurmdb_(connection_get|connection_close|jobs_get)"),
     (ALWAYS, "slurm_(load_node|free_node_info_msg)"),
     (Release::V24_05, "slurm_(load_job_state|free_job_state_response_msg)"),
     (Release::V24_05, "slurm_(kill_jobs|free_kill_jobs_response_msg)"),
@@ -134,7 +137,7 @@ fn bindings(release: Release, headers: &Path, scratch: &Path) -> Result<String> 
         .header("wrapper.h")
         .clang_arg(format!("-I{}", scratch.display()))
         .allowlist_var("K_.*|slurm_conf")
-        .allowlist_type("job_states|job_state_reason")
+        .allowlist_type("job_states|job_state_reason|slurmdb_job_rec_t")
         .prepend_enum_name(false)
         .generate_comments(false)
         .derive_debug(false)

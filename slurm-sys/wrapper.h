@@ -24,12 +24,26 @@ CONSTANT(uint32_t, JOB_REQUEUE);
 CONSTANT(uint32_t, JOB_REQUEUE_HOLD);
 CONSTANT(uint32_t, JOB_SPECIAL_EXIT);
 CONSTANT(uint32_t, JOB_STAGE_OUT);
+CONSTANT(uint32_t, NICE_OFFSET);
+CONSTANT(uint16_t, KILL_FULL_JOB);
+CONSTANT(uint16_t, KILL_JOB_BATCH);
+CONSTANT(uint16_t, KILL_STEPS_ONLY);
+CONSTANT(uint32_t, SLURMDB_JOB_FLAG_NOTSET);
+/* Every record of a job, whenever it ran, without its steps. */
+#define JOB_SEARCH (JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC)
+CONSTANT(uint32_t, JOB_SEARCH);
 CONSTANT(uint32_t, NODE_STATE_BASE);
 CONSTANT(uint32_t, NODE_STATE_IDLE);
 CONSTANT(uint32_t, NODE_STATE_NO_RESPOND);
 
 /* Exported by libslurm and missing from its public headers. None takes a private struct. */
 extern slurm_conf_t slurm_conf;
+#if SINCE(23, 2)
+typedef list_t *any_list;
+#else
+typedef List any_list;
+#endif
+int slurm_addto_step_list(any_list steps, char *names);
 int64_t slurm_bit_size(const void *bitmap);
 int slurm_bit_test(const void *bitmap, int64_t bit);
 #if SINCE(24, 5)

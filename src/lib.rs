@@ -18,9 +18,13 @@ pub mod sandbox;
 mod spec;
 mod values;
 
-pub use client::{Client, ClientOptions, Finding, Health, JobFilter, diagnose};
+pub use client::{
+    Client, ClientOptions, Cursor, Event, EventKind, Finding, Health, JobFilter, Owners, Watcher,
+    diagnose,
+};
 pub use slurm_sys::Release;
 pub use spec::{After, JobSpec, Reporting, option_help};
 pub use values::{
-    ArraySpec, Error, ErrorKind, Job, JobId, JobState, Memory, Part, Result, TimeLimit, Token,
+    Action, ArraySpec, Error, ErrorKind, Job, JobId, JobState, JobUpdate, Memory, Part, Reach,
+    Result, TimeLimit, Token, signal_number,
 };

@@ -5,6 +5,7 @@
 mod launch;
 mod measure;
 mod requests;
+mod waiting;
 
 use std::env;
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ type Group = (&'static str, &'static [&'static str], fn());
 const GROUPS: &[Group] = &[
     ("submit", &[], requests::submit),
     ("query", &[], requests::query),
+    ("wait", &[], waiting::waiting),
     ("launch", &[], launch::launch),
 ];
 

@@ -62,7 +62,8 @@ pub extern "C" fn slk_client_free(client: Option<Box<slk_client>>) {
     drop(client);
 }
 
-/// Submits a batch job, with the process's present environment and working directory.
+/// Submits a batch job, with the process's present environment and working directory. It never
+/// makes two: see SLK_OUTCOME_UNKNOWN and slk_last_error_key.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_submit(
     client: Option<&slk_client>,
@@ -103,8 +104,9 @@ pub extern "C" fn slk_cancel(client: Option<&slk_client>, id: slk_job_id) -> slk
     run(|| inner(client)?.cancel(id.get()?))
 }
 
-/// Waits until the job has ended and gets it as slk_query would, or returns SLK_TIMED_OUT. SLK_OK
-/// means that the wait is over, not that the job succeeded: look at its state.
+/// Waits until the job has ended or is stuck, and gets it as slk_query would; or returns
+/// SLK_TIMED_OUT. SLK_OK means that the wait is over, not that the job succeeded: look at its state.
+/// To learn of the end at once, set the spec's "wait" flag before submitting.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_wait(
     client: Option<&slk_client>,

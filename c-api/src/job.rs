@@ -149,6 +149,12 @@ pub extern "C" fn slk_job_is_final(job: Option<&slk_job>) -> bool {
     job.is_none_or(|job| job.job.state.is_final())
 }
 
+/// Whether it is pending on a dependency that can never be met.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_job_is_stuck(job: Option<&slk_job>) -> bool {
+    job.is_some_and(|job| job.job.is_stuck())
+}
+
 /// What its script exited with, or -1 if it has not ended by exiting.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_exit_code(job: Option<&slk_job>) -> i32 {

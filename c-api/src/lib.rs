@@ -7,6 +7,8 @@
 mod client;
 mod job;
 mod job_id;
+mod log;
 mod pointers;
 mod spec;
 mod status;
+mod watcher;

@@ -43,6 +43,9 @@ pub unsafe extern "C" fn slk_spec_from_file(
 
 /// Sets an option by sbatch's long name, such as "ntasks"; `value` is NULL for a flag. It overrides
 /// SBATCH_* variables and the script. After an error the spec is as it was.
+///
+/// slurmlink adds two. With "key", repeating the submission from any process gives the first job.
+/// "retry-for" is this spec's deadline, in seconds.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn slk_spec_set(
     spec: Option<&mut slk_spec>,

@@ -75,6 +75,7 @@ impl From<ErrorKind> for slk_status {
 struct Failure {
     message: CString,
     retryable: bool,
+    key: Option<CString>,
 }
 
 thread_local! {
@@ -95,7 +96,9 @@ pub fn run(body: impl FnOnce() -> Result<()>) -> slk_status {
             )
         }
     };
-    let failure = Failure { message: c_string(error.to_string()), retryable: error.is_retryable() };
+    let key = error.key().map(|key| c_string(key.as_encoded_bytes()));
+    let failure =
+        Failure { message: c_string(error.to_string()), retryable: error.is_retryable(), key };
     let _ = LAST.try_with(|last| last.replace(failure));
     status
 }
@@ -110,4 +113,12 @@ pub extern "C" fn slk_last_error() -> *const c_char {
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_last_error_is_retryable() -> bool {
     LAST.try_with(|last| last.borrow().retryable).unwrap_or(false)
+}
+
+/// After a submission's SLK_OUTCOME_UNKNOWN, the key that settles it: set it as the spec's "key"
+/// and submit again, to get the job or else make it. Otherwise NULL. Valid as slk_last_error is.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_last_error_key() -> *const c_char {
+    let key = LAST.try_with(|last| last.borrow().key.as_ref().map(|key| key.as_ptr()));
+    key.ok().flatten().unwrap_or(std::ptr::null())
 }

@@ -2,13 +2,20 @@
 
 mod control;
 mod doctor;
+mod history;
+mod keyed;
+mod notices;
 mod query;
+mod records;
 mod retry;
+mod site;
 mod submit;
 mod wait;
+mod watch;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use slurm_sys::Release;
@@ -16,9 +23,11 @@ use slurm_sys::Release;
 pub use doctor::{Finding, Health, diagnose};
 pub use query::JobFilter;
 pub(crate) use retry::Patience;
+pub use watch::{Cursor, Event, EventKind, Owners, Watcher};
 
 use crate::native::Slurm;
 use crate::values::Result;
+use site::SiteSettings;
 
 /// How to open a [`Client`]. The defaults suit an installed Slurm.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +49,7 @@ pub struct ClientOptions {
 #[derive(Clone)]
 pub struct Client {
     slurm: &'static Slurm,
+    site: Arc<SiteSettings>,
     deadline: Option<Duration>,
 }
 
@@ -53,7 +63,8 @@ impl Client {
     /// the first client's is an error.
     pub fn open_with(options: &ClientOptions) -> Result<Self> {
         let slurm = Slurm::get(options.library.as_deref(), options.config.as_deref())?;
-        Ok(Self { slurm, deadline: options.deadline })
+        let site = SiteSettings::read(slurm.config.site.config_file.as_deref())?.into();
+        Ok(Self { slurm, site, deadline: options.deadline })
     }
 
     /// The release of the libslurm in use.

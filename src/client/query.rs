@@ -1,10 +1,12 @@
 //! Asking about jobs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use super::records::Records;
+use super::submit::own_jobs;
 use super::{Client, Patience};
 use crate::native::Selection;
-use crate::values::{Job, JobId, JobState, Part, Result};
+use crate::values::{Job, JobId, JobState, Result};
 
 /// Up to this many jobs are asked for one by one, which is cheaper than a whole list.
 const FEW: usize = 3;
@@ -46,10 +48,12 @@ impl Client {
     }
 
     /// Every job, array task and heterogeneous component that `ids` name, in their order. However
-    /// many there are, this takes at most four requests.
+    /// many there are, this takes at most five requests of the controller. Those that it has
+    /// forgotten are looked up in accounting.
     pub fn jobs(&self, ids: &[JobId]) -> Result<Vec<Job>> {
-        let records = self.load(ids, &mut self.patience())?;
-        Ok(ids.iter().flat_map(|&id| records.account_for(id)).collect())
+        let mut patience = self.patience();
+        let records = self.load(ids, &mut patience)?;
+        Ok(self.account_for(ids, &records, &patience).into_iter().flatten().collect())
     }
 
     /// The jobs that the controller knows and `filter` allows, in order of id.
@@ -58,33 +62,46 @@ impl Client {
             [user] => Selection::User(user),
             _ => Selection::All,
         };
-        let mut jobs = self.ask(&mut self.patience(), |abi| abi.jobs(selection))?;
+        let mut jobs =
+            Records::new(self.ask(&mut self.patience(), |abi| abi.jobs(selection))?).into_all();
         jobs.retain(|job| filter.allows(job));
-        jobs.sort_unstable_by_key(|job| job.id);
         Ok(jobs)
     }
 
     /// The controller's records of `ids`, and perhaps of other jobs.
     pub(super) fn load(&self, ids: &[JobId], patience: &mut Patience) -> Result<Records> {
+        self.load_with(None, ids, patience)
+    }
+
+    /// The same, and all of `list`.
+    pub(super) fn load_with(
+        &self,
+        list: Option<Selection>,
+        ids: &[JobId],
+        patience: &mut Patience,
+    ) -> Result<Records> {
         let mut load = |selection| self.ask(patience, |abi| abi.jobs(selection));
         let mut wanted = BTreeSet::new();
         for id in ids {
             wanted.insert(id.checked()?.number);
         }
-        let mut jobs = Vec::new();
-        if wanted.len() > FEW {
-            // They are most likely the caller's own, and everyone's can be a very long list.
-            jobs = load(Selection::User(nix::unistd::getuid().as_raw()))?;
-            for job in &jobs {
-                wanted.remove(&job.id.number);
-                wanted.remove(&job.own_number);
-            }
+        // Many jobs are most likely the caller's own, and everyone's can be a very long list.
+        let list = list.or((wanted.len() > FEW).then(own_jobs));
+        let mut jobs = list.map(&mut load).transpose()?.unwrap_or_default();
+        for job in &jobs {
+            wanted.remove(&job.id.number);
+            wanted.remove(&job.own_number);
         }
-        if wanted.len() > FEW {
-            return load(Selection::All).map(Records::new);
+        match list {
+            Some(Selection::All) => {}
+            _ if wanted.len() > FEW => jobs = load(Selection::All)?,
+            _ => wanted.into_iter().try_for_each(|number| {
+                load(Selection::Number(number)).map(|more| jobs.extend(more))
+            })?,
         }
-        for number in wanted {
-            jobs.extend(load(Selection::Number(number))?);
+        // Whether a dependency can still be met shows only beside the jobs that it names.
+        if let (None, Some(job)) = (list, jobs.iter().find(|job| job.reason == "Dependency")) {
+            jobs.extend(load(job.user_id.map_or(Selection::All, Selection::User))?);
         }
         Ok(Records::new(jobs))
     }
@@ -92,45 +109,5 @@ impl Client {
     #[cfg(feature = "commands")]
     pub(crate) fn idle_nodes(&self) -> Result<usize> {
         self.slurm.call(self.patience().deadline, |abi| abi.idle_nodes())
-    }
-}
-
-/// Job records, indexed by id.
-pub(super) struct Records {
-    sorted: Vec<Job>,
-    /// Where to find the tasks and components that also have a number of their own.
-    by_own_number: HashMap<u32, usize>,
-}
-
-impl Records {
-    pub fn new(mut sorted: Vec<Job>) -> Self {
-        sorted.sort_by_key(|job| job.id);
-        sorted.dedup_by_key(|job| job.id);
-        let renumbered =
-            sorted.iter().enumerate().filter(|(_, job)| job.own_number != job.id.number);
-        let by_own_number = renumbered.map(|(index, job)| (job.own_number, index)).collect();
-        Self { sorted, by_own_number }
-    }
-
-    pub fn matching(&self, id: JobId) -> impl Iterator<Item = &Job> {
-        let key = |id: JobId| (id.number, id.part);
-        let first = self.sorted.partition_point(|job| key(job.id) < key(id));
-        let in_range = move |job: &&Job| match id.part {
-            Part::Whole => job.id.number == id.number,
-            _ => key(job.id) == key(id),
-        };
-        let renumbered = self.by_own_number.get(&id.number).map(|&index| &self.sorted[index]);
-        let candidates = self.sorted[first..].iter().take_while(in_range).chain(renumbered);
-        candidates.filter(move |job| job.answers_to(id))
-    }
-
-    /// The records of `id`, and an unknown one if any or all of them are gone.
-    pub fn account_for(&self, id: JobId) -> Vec<Job> {
-        let mut jobs: Vec<Job> = self.matching(id).cloned().collect();
-        let tasks = id.token.filter(|_| id.part == Part::Whole).map_or(0, |token| token.tasks());
-        if jobs.len() < tasks.max(1) as usize {
-            jobs.push(Job::unknown(id));
-        }
-        jobs
     }
 }

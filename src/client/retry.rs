@@ -16,6 +16,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// How long one call of the caller's may go on, over all its requests.
 pub struct Patience {
     pub deadline: Instant,
+    retries: bool,
     outage: Duration,
     outage_began: Option<Instant>,
     pause: Duration,
@@ -31,16 +32,28 @@ impl Patience {
     pub fn new(deadline: Option<Duration>) -> Self {
         Self {
             deadline: from_now(deadline.unwrap_or(DEFAULT_DEADLINE)),
+            retries: true,
             outage: deadline.unwrap_or(DEFAULT_OUTAGE),
             outage_began: None,
             pause: FIRST_PAUSE,
         }
     }
 
+    /// For a caller that will try again by itself.
+    pub fn one_try(deadline: Instant) -> Self {
+        Self { deadline, retries: false, ..Self::new(None) }
+    }
+
+    /// The controller has answered, so any outage is over.
+    pub fn heard(&mut self) {
+        self.outage_began = None;
+    }
+
     /// Sleeps before another try after `error`, from a request made at `began`; or returns the
     /// error, if another try cannot help or there is no time for one.
     pub fn pause_after(&mut self, error: Error, began: Instant) -> Result<()> {
         let until = match error.kind() {
+            _ if !self.retries => return Err(error),
             ErrorKind::Busy => self.deadline,
             ErrorKind::Unreachable | ErrorKind::NoReply => {
                 let end = self.outage_began.get_or_insert(began).checked_add(self.outage);
@@ -69,12 +82,33 @@ impl Client {
         patience: &mut Patience,
         request: impl Fn(&dyn Abi) -> Result<T, Fault>,
     ) -> Result<T> {
+        self.ask_if(true, patience, request)
+    }
+
+    /// Makes a request again only while it is certain that the controller has not acted on it.
+    pub(crate) fn ask_once<T>(
+        &self,
+        patience: &mut Patience,
+        request: impl Fn(&dyn Abi) -> Result<T, Fault>,
+    ) -> Result<T> {
+        self.ask_if(false, patience, request)
+    }
+
+    pub(crate) fn ask_if<T>(
+        &self,
+        can_repeat: bool,
+        patience: &mut Patience,
+        request: impl Fn(&dyn Abi) -> Result<T, Fault>,
+    ) -> Result<T> {
         loop {
             let began = Instant::now();
             match self.slurm.call(patience.deadline, &request) {
                 Ok(reply) => {
-                    patience.outage_began = None;
+                    patience.heard();
                     return Ok(reply);
+                }
+                Err(error) if error.kind() == ErrorKind::NoReply && !can_repeat => {
+                    return Err(error);
                 }
                 Err(error) => patience.pause_after(error, began)?,
             }

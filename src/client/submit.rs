@@ -1,39 +1,107 @@
-//! Submitting a job.
+//! Submitting a job, and finding out what became of a submission that got no reply.
 
-use std::time::Instant;
+use std::ffi::OsStr;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use super::Client;
+use super::{Client, Patience, notices};
+use crate::native::Selection;
 use crate::spec::{JobSpec, Request};
-use crate::values::{Error, ErrorKind, JobId, Result, Token};
+use crate::values::key::{Key, tag_from};
+use crate::values::{Error, ErrorKind, Job, JobId, Result, Token};
 
 impl Client {
-    /// Submits a batch job, in one request.
+    /// Submits a batch job, and never makes two.
+    ///
+    /// Without a [key](JobSpec::key) that is one request. If its reply is lost, the job is looked
+    /// for; if it does not turn up, the error is [`ErrorKind::OutcomeUnknown`] and has a
+    /// [key](Error::key). Submit the same spec with that key to get the job or else make it.
     pub fn submit(&self, spec: &JobSpec) -> Result<JobId> {
-        let request = Request::new(spec, &self.slurm.config.site)?;
-        let tag = new_tag()?;
-        let mut patience = self.patience();
-        loop {
-            let began = Instant::now();
-            match self.slurm.call(patience.deadline, |abi| abi.submit(&request, tag)) {
-                Ok(accepted) => {
-                    accepted.message.lines().for_each(|line| tracing::warn!("{line}"));
-                    let tasks = request.options.array.as_ref().map_or(0, |array| array.count());
-                    return Ok(JobId::new(accepted.number).with_token(Token::new(tag, tasks)));
-                }
-                Err(error) if error.kind() == ErrorKind::NoReply => {
-                    let message = format!("the job may or may not have been submitted: {error}");
-                    return Err(Error::new(ErrorKind::OutcomeUnknown, message));
-                }
-                Err(error) => patience.pause_after(error, began)?,
+        let mut request = Request::new(spec, &self.slurm.config.site)?;
+        let mut patience = Patience::new(request.options.retry_for.or(self.deadline));
+        request.notify = notices::address(self, request.options.wait == Some(true));
+        let id = match request.options.key.clone() {
+            Some(key) => self.submit_keyed(&mut request, &key, &mut patience)?,
+            None => self.submit_once(&mut request, &mut patience)?,
+        };
+        if request.notify.is_some() {
+            notices::expect(id.number);
+        }
+        Ok(id)
+    }
+
+    fn submit_once(&self, request: &mut Request, patience: &mut Patience) -> Result<JobId> {
+        let random =
+            getrandom::u64().map_err(|error| Error::system("get a random number", error))?;
+        request.tag = tag_from(random as u32);
+        match self.send(request, patience) {
+            Err(error) if error.kind() == ErrorKind::NoReply => {
+                let lost =
+                    || outcome_unknown(&error, Key::text_for_lost(request.tag, random).as_ref());
+                let found = self.look_for_lost(request.tag, patience).ok().flatten();
+                found.map(|job| request.id(job.id.number)).ok_or_else(lost)
             }
+            sent => sent,
+        }
+    }
+
+    /// Sends the request until the controller has had it once. After `NoReply` it may have.
+    pub(super) fn send(&self, request: &Request, patience: &mut Patience) -> Result<JobId> {
+        let accepted = self.ask_once(patience, |abi| abi.submit(request))?;
+        accepted.message.lines().for_each(|line| tracing::warn!("{line}"));
+        Ok(request.id(accepted.number))
+    }
+
+    /// A request that is queued inside the controller can become a job after a look has missed it.
+    /// So this looks until the controller has been answering for as long as a request may take.
+    pub(super) fn look_for_lost(&self, tag: u32, patience: &Patience) -> Result<Option<Job>> {
+        let mut answering_since = None;
+        let mut pause = Duration::from_millis(50);
+        loop {
+            match self.slurm.call(patience.deadline, |abi| abi.jobs(own_jobs())) {
+                Ok(jobs) => {
+                    let mut tagged =
+                        jobs.into_iter().filter(|job| job.tag() == Some(tag) && job.key.is_none());
+                    if let Some(job) = tagged.next_back() {
+                        return Ok(Some(job));
+                    }
+                    if answering_since.get_or_insert_with(Instant::now).elapsed()
+                        >= self.slurm.config.message_timeout
+                    {
+                        return Ok(None);
+                    }
+                }
+                Err(error) if error.is_retryable() => answering_since = None,
+                Err(error) => return Err(error),
+            }
+            if Instant::now() + pause >= patience.deadline {
+                return Err(Error::new(
+                    ErrorKind::NoReply,
+                    "the deadline passed while looking for the job",
+                ));
+            }
+            thread::sleep(pause);
+            pause = (pause * 2).min(Duration::from_secs(1));
         }
     }
 }
 
-/// A number for Slurm to keep with the job in place of the submitter's session id. It is above
-/// any real session id, and below what tools would print as negative.
-fn new_tag() -> Result<u32> {
-    const LOWEST: u32 = 1 << 23;
-    let random = getrandom::u32().map_err(|error| Error::system("get a random number", error))?;
-    Ok(LOWEST + random % (i32::MAX as u32 - LOWEST))
+impl Request {
+    pub(super) fn id(&self, number: u32) -> JobId {
+        let tasks = self.options.array.as_ref().map_or(0, |array| array.count());
+        JobId::new(number).with_token(Token::new(self.tag, tasks))
+    }
+}
+
+pub(super) fn own_jobs() -> Selection {
+    Selection::User(nix::unistd::getuid().as_raw())
+}
+
+pub(super) fn outcome_unknown(cause: &Error, key: &OsStr) -> Error {
+    let message = format!(
+        "outcome unknown: the job may or may not have been submitted ({cause}). To get it, or \
+         submit it if it was not, repeat this with --key={}",
+        key.display(),
+    );
+    Error::new(ErrorKind::OutcomeUnknown, message).with_key(key)
 }

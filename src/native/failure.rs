@@ -16,8 +16,10 @@ const NODES_BUSY: i32 = 2016;
 pub const INVALID_JOB_ID: i32 = 2017;
 const IN_TRANSITION: i32 = 2020;
 pub const ALREADY_DONE: i32 = 2021;
+pub const JOB_FINISHED: i32 = 2084;
 const IN_STANDBY: i32 = 2027;
 const PORTS_BUSY: i32 = 2059;
+const USE_BACKUP: i32 = 2131;
 
 /// The distinct lines of `log`, as one phrase.
 pub fn joined(log: &[Line]) -> String {
@@ -55,9 +57,11 @@ pub fn explain(slurm: &Slurm, code: i32, gave_up: Option<i32>, log: &[Line]) -> 
             let text = format!("cannot connect to slurmctld at {controller}{cause}");
             (ErrorKind::Unreachable, with_log(&text))
         }
-        (BACK_OFF | QUEUE_FULL | NODES_BUSY | IN_TRANSITION | IN_STANDBY | PORTS_BUSY, _) => {
-            (ErrorKind::Busy, with_log(&format!("the controller is busy: {meaning}")))
-        }
+        (
+            BACK_OFF | QUEUE_FULL | NODES_BUSY | IN_TRANSITION | IN_STANDBY | USE_BACKUP
+            | PORTS_BUSY,
+            _,
+        ) => (ErrorKind::Busy, with_log(&format!("the controller is busy: {meaning}"))),
         (libc::EAGAIN, _) => (
             ErrorKind::Busy,
             with_log("the controller cannot take the request now; its queue may be full"),

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Instant;
 
+pub use failure::{ALREADY_DONE, JOB_FINISHED};
 pub use release::{Abi, Config, Fault, Selection};
 
 use crate::values::{Error, ErrorKind, Result};

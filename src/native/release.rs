@@ -2,11 +2,13 @@
 //! for each, against that release's bindings.
 
 use std::ffi::CStr;
+use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use slurm_sys::{Library, libloading};
 
 use crate::spec::{Request, Site};
-use crate::values::{Error, Job, JobId};
+use crate::values::{Action, Error, Job, JobId};
 
 /// Why a call failed.
 pub enum Fault {
@@ -16,6 +18,12 @@ pub enum Fault {
     Input(Error),
 }
 
+impl Fault {
+    pub fn code(&self) -> Option<i32> {
+        if let Self::Code(code) = *self { Some(code) } else { None }
+    }
+}
+
 /// The parts of Slurm's configuration that slurmlink needs.
 #[derive(Debug)]
 pub struct Config {
@@ -23,6 +31,13 @@ pub struct Config {
     pub cluster: String,
     /// Host names and port, for messages.
     pub controller: String,
+    /// The primary controller's name or address on the network.
+    pub controller_address: String,
+    pub message_timeout: Duration,
+    /// How long the controller keeps a job that has ended; `None` is for ever.
+    pub min_job_age: Option<Duration>,
+    pub srun_ports: RangeInclusive<u16>,
+    pub has_accounting: bool,
     pub auth_type: String,
     pub auth_info: String,
 }
@@ -52,17 +67,23 @@ pub trait Abi: Send + Sync {
     fn start(&self, config: Option<&CStr>) -> Option<Config>;
     /// What an error number means.
     fn describe(&self, code: i32) -> String;
-    fn submit(&self, request: &Request, tag: u32) -> Result<Accepted, Fault>;
+    fn submit(&self, request: &Request) -> Result<Accepted, Fault>;
     /// One record for each job, task and component; none for a number that is unknown.
     fn jobs(&self, selection: Selection) -> Result<Vec<Job>, Fault>;
     /// A digest that changes when the state of any of these jobs does. `None` if the release has
     /// no way to tell that is cheaper than loading them.
     fn state_digest(&self, numbers: &[u32]) -> Result<Option<u64>, Fault>;
-    /// Cancels all of `ids` in one request, and lists those that failed with their error numbers.
-    /// `None` if the release cannot.
-    fn cancel_many(&self, ids: &[JobId]) -> Result<Option<Vec<(JobId, i32)>>, Fault>;
-    /// Cancelling a job that has ended succeeds.
-    fn cancel(&self, id: JobId) -> Result<(), Fault>;
+    /// What accounting has on these jobs.
+    fn history(&self, cluster: &str, numbers: &[u32]) -> Result<Vec<Job>, Fault>;
+    /// For an array, the result may be a list of error numbers, with 0 for tasks that went well.
+    fn act(&self, id: JobId, action: &Action) -> Result<Vec<i32>, Fault>;
+    /// Acts on all of `ids` in one request, and lists those that failed with their error numbers.
+    /// `None` if the release cannot do that with this action.
+    fn act_on_many(
+        &self,
+        ids: &[JobId],
+        action: &Action,
+    ) -> Result<Option<Vec<(JobId, i32)>>, Fault>;
     /// How many nodes are up and have no job.
     fn idle_nodes(&self) -> Result<usize, Fault>;
 }
@@ -74,9 +95,12 @@ macro_rules! compile_for {
             #[allow(clippy::duplicate_mod)]
             mod $release {
                 pub use slurm_sys::$release as sys;
+                mod accounting;
                 pub mod calls;
+                mod control;
                 mod descriptor;
                 mod differences;
+                mod list;
                 mod record;
             }
         )*

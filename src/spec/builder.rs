@@ -67,6 +67,19 @@ impl JobSpec {
         array(ArraySpec);
         /// `--export`: `ALL`, `NONE` or a list. See also [`env`](Self::env).
         export(impl Into<OsString>);
+        /// `--key`: repeating the submission, from any of the user's processes, gives the first job
+        /// for as long as the controller remembers it, and only one copy ever runs.
+        key(impl Into<OsString>);
+        /// `--retry-for`: this spec's [deadline](crate::ClientOptions::deadline).
+        retry_for(std::time::Duration);
+    }
+
+    /// `--wait`: says that this process is about to wait for the job, so that the controller is
+    /// asked for a notice when it ends.
+    #[must_use]
+    pub fn will_wait(mut self) -> Self {
+        self.options.wait = Some(true);
+        self
     }
 
     /// `--nodes`: exactly this many.

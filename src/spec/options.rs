@@ -1,6 +1,7 @@
 //! The values of sbatch's options, from one source or from several laid over each other.
 
 use std::ffi::OsString;
+use std::time::Duration;
 
 use crate::values::{ArraySpec, Error, Memory, Result, TimeLimit};
 
@@ -34,6 +35,7 @@ options! {
     help: bool,
     hold: bool,
     ignore_pbs: bool,
+    key: OsString,
     memory: Memory,
     memory_per_cpu: Memory,
     name: OsString,
@@ -42,6 +44,7 @@ options! {
     parsable: bool,
     partition: OsString,
     quiet: bool,
+    retry_for: Duration,
     tasks: u32,
     tasks_per_node: u16,
     time_limit: TimeLimit,

@@ -11,6 +11,7 @@ use super::JobSpec;
 use super::counts::Counts;
 use super::environment;
 use super::options::{Options, on};
+use crate::values::key::{Candidate, Key};
 use crate::values::{Environment, Error, ErrorKind, Result};
 
 /// What the installed Slurm and its configuration decide about a submission.
@@ -49,6 +50,13 @@ pub struct Request {
     pub command: Vec<OsString>,
     pub environment: Environment,
     pub submit_line: Option<OsString>,
+    pub input: OsString,
+    /// What tells this submission from any other.
+    pub tag: u32,
+    /// If it is to be held until it is chosen among the jobs with its key.
+    pub candidate: Option<Candidate>,
+    /// The host and port for the controller's notice of the job's end.
+    pub notify: Option<(String, u16)>,
 }
 
 impl Request {
@@ -97,7 +105,19 @@ impl Request {
             command: first.into_iter().chain(spec.arguments.iter().cloned()).collect(),
             environment,
             submit_line: spec.submit_line.clone(),
+            input: "/dev/null".into(),
+            tag: 0,
+            candidate: None,
+            notify: None,
         })
+    }
+
+    pub fn stand_as_candidate(&mut self, key: Key) {
+        self.tag = key.tag;
+        self.input = key.spell(&self.input);
+        self.candidate =
+            Some(Candidate { stays_held: on(self.options.hold), mail_user: String::new() });
+        self.options.hold = Some(true);
     }
 }
 

@@ -99,6 +99,7 @@ table! {
     "ignore-pbs" Flag ["SBATCH_IGNORE_PBS"] => ignore_pbs: flag;
     "input" 'i' Value ["SBATCH_INPUT"];
     "job-name" 'J' Value ["SBATCH_JOB_NAME"] => name: text;
+    "key" Value => key: text;
     "kill-on-invalid-dep" Value;
     "licenses" 'L' Value;
     "mail-type" Value;
@@ -142,6 +143,7 @@ table! {
     "reservation" Value ["SBATCH_RESERVATION"];
     "resources" Value;
     "resv-ports" Optional;
+    "retry-for" Value => retry_for: seconds;
     "segment" Value ["SBATCH_SEGMENT_SIZE"];
     "signal" Value ["SBATCH_SIGNAL"];
     "sockets-per-node" Value;
@@ -168,6 +170,9 @@ table! {
     "wckey" Value ["SBATCH_WCKEY"];
     "wrap" Value => wrap: text;
 }
+
+/// The options that sbatch does not have.
+const OWN: [&str; 2] = ["key", "retry-for"];
 
 impl Entry {
     pub fn apply(&self, options: &mut Options, value: Option<&OsStr>) -> Result<()> {
@@ -196,7 +201,10 @@ pub fn by_name(name: &str) -> Result<&'static Entry> {
 
 /// The option with this long name, or the only one that starts with it.
 pub fn by_prefix(prefix: &str) -> Result<&'static Entry> {
-    let matches: Vec<_> = TABLE.iter().filter(|entry| entry.name.starts_with(prefix)).collect();
+    // slurmlink's own options must not make any of sbatch's abbreviations ambiguous.
+    let abbreviates =
+        |name: &str| name == prefix || (name.starts_with(prefix) && !OWN.contains(&name));
+    let matches: Vec<_> = TABLE.iter().filter(|entry| abbreviates(entry.name)).collect();
     match matches[..] {
         [only] => Ok(only),
         // The table is sorted, so an exact match comes first.
@@ -280,6 +288,10 @@ fn count<T: FromStr>(value: Option<&OsStr>) -> Result<T> {
     digits(&text).filter(|_| digits(&text) > Some(0)).ok_or_else(|| {
         Error::invalid(format!("{text:?} is not a count of 1 or more that Slurm can hold"))
     })
+}
+
+fn seconds(value: Option<&OsStr>) -> Result<std::time::Duration> {
+    count(value).map(std::time::Duration::from_secs)
 }
 
 fn node_range(value: Option<&OsStr>) -> Result<(u32, u32)> {

@@ -20,6 +20,11 @@ impl ArraySpec {
     pub fn count(&self) -> u32 {
         self.count
     }
+
+    /// The tasks that it names, in order.
+    pub fn indices(&self) -> Vec<u32> {
+        indices(&self.text).unwrap_or_default()
+    }
 }
 
 impl fmt::Display for ArraySpec {
@@ -32,7 +37,7 @@ impl FromStr for ArraySpec {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let count = count(text).ok_or_else(|| {
+        let count = indices(text).map(|indices| indices.len() as u32).ok_or_else(|| {
             Error::invalid(format!(
                 "{text:?} is not a list of indices from 0 to {LAST_INDEX} such as 1-100, \
                  0-15:4,99 or 1-1000%20"
@@ -42,7 +47,7 @@ impl FromStr for ArraySpec {
     }
 }
 
-fn count(text: &str) -> Option<u32> {
+fn indices(text: &str) -> Option<Vec<u32>> {
     let (list, throttle) = text.split_once('%').unwrap_or((text, "0"));
     digits::<u32>(throttle)?;
     let mut named = Vec::new();
@@ -58,7 +63,8 @@ fn count(text: &str) -> Option<u32> {
         named.resize(named.len().max(last + 1), false);
         named[first..=last].iter_mut().step_by(step).for_each(|index| *index = true);
     }
-    Some(named.iter().filter(|&&named| named).count() as u32).filter(|&count| count > 0)
+    (!named.is_empty())
+        .then(|| (0..).zip(named).filter_map(|(index, named)| named.then_some(index)).collect())
 }
 
 #[cfg(test)]
@@ -87,6 +93,7 @@ mod tests {
                 ranges.iter().flat_map(|&(first, more, step)| (first..=first + more).step_by(step)).collect();
             let array: ArraySpec = format!("{}%3", items.join(",")).parse().unwrap();
             prop_assert_eq!(array.count() as usize, tasks.len());
+            prop_assert_eq!(array.indices(), Vec::from_iter(tasks));
         }
     }
 }

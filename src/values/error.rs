@@ -1,5 +1,6 @@
 //! The library's one error type.
 
+use std::ffi::OsStr;
 use std::fmt::Display;
 
 /// The result of anything in slurmlink that can fail.
@@ -12,6 +13,7 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     slurm_code: Option<i32>,
+    key: Option<Box<OsStr>>,
 }
 
 /// The classes of failure that a caller may want to treat differently.
@@ -53,7 +55,7 @@ pub enum ErrorKind {
 impl Error {
     /// An error of `kind`.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), slurm_code: None }
+        Self { kind, message: message.into(), slurm_code: None, key: None }
     }
 
     /// The class of the failure.
@@ -72,6 +74,11 @@ impl Error {
         self.slurm_code
     }
 
+    /// After a submission's [`ErrorKind::OutcomeUnknown`], the key that settles it.
+    pub fn key(&self) -> Option<&OsStr> {
+        self.key.as_deref()
+    }
+
     /// The same error, saying first where it happened.
     pub fn at(mut self, place: impl Display) -> Self {
         self.message = format!("{place}: {}", self.message);
@@ -84,6 +91,11 @@ impl Error {
 
     pub(crate) fn system(doing: impl Display, cause: impl Display) -> Self {
         Self::new(ErrorKind::System, format!("cannot {doing}: {cause}"))
+    }
+
+    pub(crate) fn with_key(mut self, key: &OsStr) -> Self {
+        self.key = Some(key.into());
+        self
     }
 
     pub(crate) fn with_slurm_code(mut self, code: i32) -> Self {

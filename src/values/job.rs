@@ -5,6 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
+use super::key::{Candidate, Key};
 use super::{JobId, JobState, Part, TimeLimit};
 
 /// One job, array task or heterogeneous component, as Slurm last reported it.
@@ -45,11 +46,23 @@ pub struct Job {
     pub end_time: Option<SystemTime>,
     /// How many times it has been requeued.
     pub restarts: u32,
+    /// What it still waits for, as Slurm shows it; empty if nothing.
+    pub dependency: String,
+    /// Its priority; 0 is a hold.
+    pub priority: u32,
+    /// When the scheduler expects it to start, if it is pending and the scheduler has an idea.
+    pub expected_start: Option<SystemTime>,
+    /// When it was last suspended or resumed.
+    pub(crate) suspend_time: Option<SystemTime>,
+    pub(crate) key: Option<Key>,
+    pub(crate) candidate: Option<Box<Candidate>>,
     /// The number that Slurm gave this very record; tasks and components each have their own.
     pub(crate) own_number: u32,
 }
 
 impl Job {
+    pub(crate) const NEVER_SATISFIED: &str = "DependencyNeverSatisfied";
+
     /// A job about which nothing can be learned.
     pub(crate) fn unknown(id: JobId) -> Self {
         Self {
@@ -70,6 +83,12 @@ impl Job {
             start_time: None,
             end_time: None,
             restarts: 0,
+            dependency: String::new(),
+            priority: 0,
+            expected_start: None,
+            suspend_time: None,
+            key: None,
+            candidate: None,
             own_number: id.number,
         }
     }
@@ -77,6 +96,11 @@ impl Job {
     /// Whether the job ran and completed.
     pub fn succeeded(&self) -> bool {
         self.state == JobState::Completed
+    }
+
+    /// Whether it is pending on a dependency that can never be met, its own or one further back.
+    pub fn is_stuck(&self) -> bool {
+        self.state == JobState::Pending && self.reason == Self::NEVER_SATISFIED
     }
 
     /// The status that `sbatch --wait` would exit with, but never 0 unless the job completed.
@@ -104,9 +128,10 @@ impl Job {
             JobState::Completed => 0,
             JobState::Unknown => 1,
             state if state.is_final() => 2,
-            JobState::Completing => 3,
-            JobState::Pending => 4,
-            _ => 5,
+            JobState::Completing => 4,
+            JobState::Pending if job.is_stuck() => 3,
+            JobState::Pending => 5,
+            _ => 6,
         };
         let start_time = parts.iter().filter_map(|job| job.start_time).min();
         let end_time = parts.iter().filter_map(|job| job.end_time).max();
@@ -155,7 +180,7 @@ pub(crate) fn unix_seconds(time: SystemTime) -> u64 {
 
 impl Serialize for Job {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut out = serializer.serialize_struct("Job", 17)?;
+        let mut out = serializer.serialize_struct("Job", 20)?;
         out.serialize_field("id", &format_args!("{}", self.id))?;
         out.serialize_field("state", self.state.name())?;
         out.serialize_field("exit_code", &self.exit_code)?;
@@ -173,6 +198,9 @@ impl Serialize for Job {
         out.serialize_field("start_time", &self.start_time.map(unix_seconds))?;
         out.serialize_field("end_time", &self.end_time.map(unix_seconds))?;
         out.serialize_field("restarts", &self.restarts)?;
+        out.serialize_field("dependency", &self.dependency)?;
+        out.serialize_field("priority", &self.priority)?;
+        out.serialize_field("expected_start", &self.expected_start.map(unix_seconds))?;
         out.end()
     }
 }

@@ -61,6 +61,11 @@ impl JobId {
         Self { token, ..self }
     }
 
+    /// As in a job's own record, whose token has no count of tasks.
+    pub(crate) fn canonical(self) -> Self {
+        self.with_token(self.token.and_then(|token| Token::new(token.tag(), 0)))
+    }
+
     /// Checks that the numbers are ones that Slurm can give to a job.
     pub fn checked(self) -> Result<Self, Error> {
         let index = match self.part {
@@ -118,6 +123,18 @@ impl FromStr for JobId {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         parse(text.trim()).ok_or_else(|| not_an_id(text))?.checked()
+    }
+}
+
+impl serde::Serialize for JobId {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{self:#}"))
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for JobId {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
 

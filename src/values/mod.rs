@@ -1,5 +1,6 @@
 //! Plain values that every other layer uses. Nothing here knows libslurm.
 
+mod action;
 mod array;
 mod environment;
 mod error;
@@ -7,15 +8,17 @@ mod error;
 pub(crate) mod host_list;
 mod job;
 mod job_id;
+pub(crate) mod key;
 mod memory;
 mod state;
 mod time_limit;
 
+pub use action::{Action, JobUpdate, Reach, signal_number};
 pub use array::ArraySpec;
 pub(crate) use environment::Environment;
 pub use error::{Error, ErrorKind, Result};
-pub(crate) use job::Ending;
 pub use job::Job;
+pub(crate) use job::{Ending, unix_seconds};
 pub use job_id::{JobId, Part, Token};
 pub use memory::Memory;
 pub use state::JobState;

@@ -108,6 +108,29 @@ pub fn end_daemon(name: &str, signal: Signal) {
     });
 }
 
+/// Starts slurmctld again after `end_daemon`. The sandbox ends it with everything else.
+pub fn start_controller() {
+    let _ = fs::remove_file(home().join("slurmctld.pid"));
+    sh("PATH=$PATH:/usr/sbin setsid -f slurmctld -D &> /dev/null").ok();
+    until_true("the controller answers", || sh("scontrol ping").out.contains("is UP"));
+}
+
+/// Restarts the controller with one more line in `slurm.conf`.
+pub fn reconfigure(line: &str) {
+    end_daemon("slurmctld", Signal::SIGTERM);
+    let file = home().join("slurm.conf");
+    fs::write(&file, read(&file) + line + "\n").unwrap();
+    start_controller();
+}
+
+/// Spares a requeued job the two minutes that Slurm makes it wait.
+pub fn start_again(id: slurmlink::JobId) {
+    until_true("the job is back in the queue", || {
+        sh(&format!("squeue -h -j {id} -o %T,%r")).out == "PENDING,BeginTime\n"
+    });
+    sh(&format!("scontrol update job={id} StartTime=now")).ok();
+}
+
 pub fn source(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
@@ -200,6 +223,10 @@ impl Running {
 
     pub fn signal(&self, signal: Signal) {
         kill(self.pid(), signal).unwrap();
+    }
+
+    pub fn complaints(&self) -> String {
+        contents(&self.err)
     }
 
     /// Its output, once that has this many lines.

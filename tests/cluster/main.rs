@@ -6,9 +6,13 @@
 mod c_abi;
 mod command;
 mod docs;
+mod events;
+mod exactly_once;
 mod fixture;
+mod guest;
 mod launcher;
 mod library;
+mod outcomes;
 mod releases;
 mod sandbox;
 mod sbatch;

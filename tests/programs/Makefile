@@ -5,11 +5,11 @@ LINK := -I../../include -L$(BUILT) -Wl,-rpath,$(BUILT) -lslurmlink -pthread
 vpath %.c . ../../examples
 
 # Built once, and run on every release.
-once: $(addprefix $(OUT)/,gateway c_api pmi2 libslurm.so.40 libslurm.so.50 libslurm.so.host)
+once: $(addprefix $(OUT)/,gateway c_api guest pmi2 libslurm.so.40 libslurm.so.50 libslurm.so.host)
 
-# Built again in each Debian root, for its own MPI libraries.
+# Built again in each Debian root, for its own libraries.
 MPI := $(OUT)/mpi$(SLURMLINK_TEST_RELEASE)
-mpi: $(addprefix $(MPI)/,solver.mpich mpi.mpich)
+mpi: $(addprefix $(MPI)/,solver.mpich mpi.mpich report_oom)
 
 .PHONY: once mpi
 
@@ -18,6 +18,9 @@ $(OUT)/%: %.c check.h ../../include/slurmlink.h | $(MPI)
 
 $(MPI)/%.mpich: %.c check.h | $(MPI)
 	mpicc.mpich $(CFLAGS) $< -o $@
+
+$(MPI)/report_oom: report_oom.c check.h | $(MPI)
+	$(CC) $(CFLAGS) $< -o $@ -lslurm
 
 $(OUT)/pmi2: pmi2.c check.h | $(MPI)
 	$(CC) $(CFLAGS) $< -o $@ -lpmi2

@@ -2,6 +2,7 @@
 #include <slurmlink.h>
 
 #include "check.h"
+#include <poll.h>
 #include <pthread.h>
 
 static slk_client *client;
@@ -88,6 +89,41 @@ static void threads_share_a_client(void)
     slk_job_list_free(list);
 }
 
+static void a_keyed_job_is_watched_across_a_restart(void)
+{
+    slk_spec *spec;
+    slk_job_id id, again;
+    slk_watcher *watcher, *resumed;
+    slk_event *event;
+    slk_job *job;
+    OK(slk_watcher_new(client, SLK_NOBODY, &watcher));
+    OK(slk_spec_new(&spec));
+    OK(slk_spec_set(spec, "wrap", "true"));
+    OK(slk_spec_set(spec, "key", "\xfe"));
+    OK(slk_submit(client, spec, &id));
+    OK(slk_submit(client, spec, &again));
+    CHECK(!memcmp(&id, &again, sizeof id) && !slk_last_error_key());
+    slk_spec_free(spec);
+
+    OK(slk_watcher_follow(watcher, id));
+    CHECK(poll(&(struct pollfd){.fd = slk_watcher_descriptor(watcher), .events = POLLIN}, 1, 60000) == 1);
+    OK(slk_watcher_next(watcher, 60000, &event));
+    CHECK(slk_event_get_kind(event) == SLK_EVENT_SUBMITTED);
+    CHECK(slk_event_time(event) == slk_job_submit_time(slk_event_job(event)));
+    slk_event_free(event);
+
+    FAILS(slk_watcher_resume(client, "{}", &resumed), SLK_INVALID, "cursor");
+    OK(slk_watcher_resume(client, slk_watcher_cursor(watcher), &resumed));
+    slk_watcher_free(watcher);
+    OK(slk_watcher_next(resumed, 60000, &event));
+    CHECK(slk_event_get_kind(event) == SLK_EVENT_STARTED);
+    slk_event_free(event);
+    OK(slk_watcher_wait_any(resumed, 60000, &job));
+    CHECK(slk_job_state(job) == SLK_COMPLETED && slk_watcher_is_done(resumed));
+    slk_job_free(job);
+    slk_watcher_free(resumed);
+}
+
 static void mistakes_are_errors(void)
 {
     slk_client_options options = {0};
@@ -126,6 +162,7 @@ int main(void)
     a_job_ends_with_its_exit_code();
     a_held_job_is_cancelled_by_its_stored_id();
     threads_share_a_client();
+    a_keyed_job_is_watched_across_a_restart();
     mistakes_are_errors();
     slk_client_free(client);
     puts("done");

@@ -37,7 +37,7 @@ pub struct Arguments {
     ids: Vec<JobId>,
 }
 
-fn user_id(name: &str) -> Result<u32, &'static str> {
+pub fn user_id(name: &str) -> Result<u32, &'static str> {
     let known = User::from_name(name).ok().flatten().map(|user| user.uid.as_raw());
     known.or(name.parse().ok()).ok_or("there is no such user")
 }

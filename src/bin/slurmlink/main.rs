@@ -2,6 +2,7 @@
 
 mod control;
 mod doctor;
+mod events;
 mod jobs;
 mod run;
 mod sandbox;
@@ -33,6 +34,8 @@ enum Command {
     Wait(wait::Arguments),
     /// Cancel jobs
     Cancel(control::Jobs),
+    /// Print jobs' changes as they happen
+    Events(events::Arguments),
     /// Start a program's ranks on the allocation
     Run(run::Arguments),
     /// Run a command against a private, real Slurm cluster
@@ -44,6 +47,9 @@ enum Command {
 /// A command's exit status, or why it could not do its work.
 type Status = Result<u8, Box<dyn std::error::Error>>;
 
+/// Unlike other failures, this one must not be answered by simply trying again.
+const OUTCOME_UNKNOWN: u8 = 125;
+
 fn main() -> ExitCode {
     let level = std::env::var("SLURMLINK_LOG").ok().and_then(|level| level.parse().ok());
     slurmlink::diagnostics::forward(level.unwrap_or(Level::WARN), |_, line| complain(line));
@@ -52,6 +58,7 @@ fn main() -> ExitCode {
         Command::Jobs(arguments) => jobs::run(arguments),
         Command::Wait(arguments) => wait::run(arguments),
         Command::Cancel(jobs) => control::cancel(jobs),
+        Command::Events(arguments) => events::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Sandbox(arguments) => sandbox::run(arguments),
         Command::Doctor => doctor::run(),
@@ -63,8 +70,11 @@ fn main() -> ExitCode {
         {
             return 128 + libc::SIGPIPE as u8;
         }
+        let unknown = error.downcast_ref().is_some_and(|error: &slurmlink::Error| {
+            error.kind() == slurmlink::ErrorKind::OutcomeUnknown
+        });
         complain(error);
-        1
+        if unknown { OUTCOME_UNKNOWN } else { 1 }
     }))
 }
 

@@ -2,13 +2,15 @@
 
 use std::ffi::CStr;
 use std::ptr;
+use std::time::Duration;
 
-use super::{descriptor, differences, record, sys};
-use crate::native::c_data::{Reply, Strings, items, path, status, string};
-use crate::native::failure::{ALREADY_DONE, INVALID_JOB_ID};
+use super::{accounting, control, descriptor, differences, record, sys};
+use crate::native::c_data::{Reply, Strings, items, path, string};
+use crate::native::failure::INVALID_JOB_ID;
 use crate::native::release::{Abi, Accepted, Config, Fault, Selection};
+use crate::native::shield::without_leak;
 use crate::spec::{Request, Site};
-use crate::values::{Job, JobId};
+use crate::values::{Action, Job, JobId};
 
 /// Hidden partitions too; and this cluster only, which saves a request about federations.
 const SHOW: u16 = sys::K_SHOW_ALL | sys::K_SHOW_LOCAL;
@@ -45,6 +47,18 @@ impl Abi for Calls {
                     mpi_parameters: string(config.mpi_params),
                 },
                 cluster: string(config.cluster_name),
+                controller_address: items(config.control_addr, 1)
+                    .first()
+                    .map_or(String::new(), |&host| string(host)),
+                message_timeout: Duration::from_secs(config.msg_timeout.into()),
+                min_job_age: (config.min_job_age > 0)
+                    .then(|| Duration::from_secs(config.min_job_age.into())),
+                srun_ports: config
+                    .srun_port_range
+                    .cast::<[u16; 2]>()
+                    .as_ref()
+                    .map_or(0..=0, |&[first, last]| first..=last),
+                has_accounting: string(config.accounting_storage_type).ends_with("slurmdbd"),
                 auth_type: string(config.authtype),
                 auth_info: string(config.authinfo),
                 controller: format!("{}:{}", hosts.join(","), config.slurmctld_port),
@@ -57,17 +71,17 @@ impl Abi for Calls {
         unsafe { string(self.0.slurm_strerror(code)) }
     }
 
-    fn submit(&self, request: &Request, tag: u32) -> Result<Accepted, Fault> {
+    fn submit(&self, request: &Request) -> Result<Accepted, Fault> {
         let api = &self.0;
         let mut strings = Strings::default();
         let mut job = descriptor::describe(api, request, &mut strings);
-        job.alloc_sid = tag;
         strings.check()?;
         // SAFETY: what the descriptor points at outlives the call, and the reply is of the type
         // that this function frees.
         unsafe {
             let free = api.slurm_free_submit_response_response_msg;
-            let reply = Reply::from_call(free, |out| api.slurm_submit_batch_job(&mut job, out))?;
+            let submit = || Reply::from_call(free, |out| api.slurm_submit_batch_job(&mut job, out));
+            let reply = without_leak(submit, |result| result.as_ref().err()?.code())?;
             let number = differences::submitted_number(&reply);
             Ok(Accepted { number, message: string(reply.job_submit_user_msg) })
         }
@@ -100,20 +114,20 @@ impl Abi for Calls {
         differences::state_digest(&self.0, numbers)
     }
 
-    fn cancel_many(&self, ids: &[JobId]) -> Result<Option<Vec<(JobId, i32)>>, Fault> {
-        let mut failures = differences::signal_many(&self.0, ids, libc::SIGKILL as u16, 0)?;
-        failures.iter_mut().for_each(|failures| failures.retain(|&(_, code)| code != ALREADY_DONE));
-        Ok(failures)
+    fn history(&self, cluster: &str, numbers: &[u32]) -> Result<Vec<Job>, Fault> {
+        accounting::jobs(&self.0, cluster, numbers)
     }
 
-    fn cancel(&self, id: JobId) -> Result<(), Fault> {
-        let mut strings = Strings::default();
-        let id = strings.add(Some(id.to_string()));
-        // SAFETY: the id is a C string, and null names no sibling cluster.
-        match status(unsafe { self.0.slurm_kill_job2(id, libc::SIGKILL as u16, 0, ptr::null()) }) {
-            Err(Fault::Code(ALREADY_DONE)) => Ok(()),
-            result => result,
-        }
+    fn act(&self, id: JobId, action: &Action) -> Result<Vec<i32>, Fault> {
+        control::act(&self.0, id, action)
+    }
+
+    fn act_on_many(
+        &self,
+        ids: &[JobId],
+        action: &Action,
+    ) -> Result<Option<Vec<(JobId, i32)>>, Fault> {
+        control::act_on_many(&self.0, ids, action)
     }
 
     fn idle_nodes(&self) -> Result<usize, Fault> {

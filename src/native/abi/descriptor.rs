@@ -5,6 +5,7 @@ use nix::unistd::{getgid, getuid};
 use super::sys::{self, Api};
 use crate::native::c_data::Strings;
 use crate::spec::Request;
+use crate::values::{TimeLimit, key};
 
 /// A descriptor with every field at Slurm's "not given".
 pub fn blank(api: &Api) -> sys::job_desc_msg_t {
@@ -12,6 +13,14 @@ pub fn blank(api: &Api) -> sys::job_desc_msg_t {
     // SAFETY: the function only writes the struct.
     unsafe { api.slurm_init_job_desc_msg(&mut job) };
     job
+}
+
+pub fn minutes(limit: TimeLimit) -> u32 {
+    limit.minutes().unwrap_or(sys::K_INFINITE)
+}
+
+pub fn nice(nice: i32) -> u32 {
+    sys::K_NICE_OFFSET.wrapping_add_signed(nice)
 }
 
 /// The result points into `request` and `strings`.
@@ -39,9 +48,16 @@ pub fn describe(api: &Api, request: &Request, strings: &mut Strings) -> sys::job
     job.name = strings.add(options.name.as_ref());
     job.partition = strings.add(options.partition.as_ref());
     job.std_err = strings.add(options.error.as_ref());
-    job.std_in = strings.add(Some("/dev/null"));
+    job.std_in = strings.add(Some(&request.input));
     job.std_out = strings.add(options.output.as_ref());
-    job.submit_line = strings.add(request.submit_line.as_ref());
+    let mut submit_line = request.submit_line.clone().unwrap_or("libslurmlink".into());
+    submit_line.push(key::submit_line_suffix(request.tag));
+    job.submit_line = strings.add(Some(submit_line));
+    job.alloc_sid = request.tag;
+    job.mail_user = strings.add(request.candidate.as_ref().map(key::Candidate::write));
+    if let Some((host, port)) = &request.notify {
+        (job.resp_host, job.other_port) = (strings.add(Some(host)), *port);
+    }
     job.tres_per_task = strings.add(request.tres_per_task.as_ref());
     job.work_dir = strings.add(options.directory.as_ref());
 
@@ -71,7 +87,7 @@ pub fn describe(api: &Api, request: &Request, strings: &mut Strings) -> sys::job
         job.pn_min_memory = memory.as_mib() | sys::K_MEM_PER_CPU;
     }
     if let Some(limit) = options.time_limit {
-        job.time_limit = limit.minutes().unwrap_or(sys::K_INFINITE);
+        job.time_limit = minutes(limit);
     }
     if options.hold == Some(true) {
         job.priority = 0;

@@ -4,7 +4,8 @@ use std::ffi::c_void;
 
 use super::differences;
 use super::sys::{self, Api};
-use crate::native::c_data::{path, string, time};
+use crate::native::c_data::{bytes, path, string, time};
+use crate::values::key::{Candidate, Key};
 use crate::values::{Ending, Job, JobId, JobState, Part, TimeLimit, Token};
 
 /// Adds the jobs that `info` stands for: one, or each array task that has no record of its own.
@@ -13,11 +14,11 @@ use crate::values::{Ending, Job, JobId, JobState, Part, TimeLimit, Token};
 /// `info` must be part of a live reply from libslurm.
 pub unsafe fn read(api: &Api, info: &sys::slurm_job_info_t, jobs: &mut Vec<Job>) {
     let own_number = differences::own_number(info);
-    let id = match (info.array_job_id, info.het_job_id) {
-        (0, 0) => JobId::new(own_number),
-        (0, leader) => JobId::new(leader).with_part(Part::Component(info.het_job_offset)),
-        (array, _) => JobId::new(array).task(info.array_task_id),
-    };
+    let id = id(
+        own_number,
+        (info.array_job_id, info.array_task_id),
+        (info.het_job_id, info.het_job_offset),
+    );
     let state = state(info.job_state);
     let reason = differences::reason_code(info);
     // SAFETY: the record's strings are null or C strings, as is the name of a reason.
@@ -51,6 +52,12 @@ pub unsafe fn read(api: &Api, info: &sys::slurm_job_info_t, jobs: &mut Vec<Job>)
             start_time: time(info.start_time).filter(|_| started),
             end_time: time(info.end_time).filter(|_| state.is_final()),
             restarts: info.restart_cnt.into(),
+            dependency: string(info.dependency),
+            priority: info.priority,
+            expected_start: time(info.start_time).filter(|_| state == JobState::Pending),
+            suspend_time: time(info.suspend_time),
+            key: Key::read(info.alloc_sid, bytes(info.std_in)),
+            candidate: Candidate::read(bytes(info.mail_user)).map(Box::new),
             own_number,
         }
     };
@@ -72,6 +79,16 @@ pub unsafe fn set_bits(api: &Api, bitmap: *const c_void) -> impl Iterator<Item =
     (0..size)
         .filter(move |&bit| unsafe { api.slurm_bit_test(bitmap, bit) } != 0)
         .map(|bit| bit as u32)
+}
+
+/// A record's id, from its own number and the job and index of the array or heterogeneous job
+/// that it is part of, where that job is not 0.
+pub fn id(own_number: u32, array: (u32, u32), heterogeneous: (u32, u32)) -> JobId {
+    match (array, heterogeneous) {
+        ((0, _), (0, _)) => JobId::new(own_number),
+        ((0, _), (leader, offset)) => JobId::new(leader).with_part(Part::Component(offset)),
+        ((array, task), _) => JobId::new(array).task(task),
+    }
 }
 
 pub fn time_limit(minutes: u32) -> Option<TimeLimit> {

@@ -8,7 +8,7 @@ use std::{mem, panic, ptr};
 
 use nix::errno::Errno;
 
-use super::{CALL, Call, Exit, log};
+use super::{CALL, Call, Exit, leak, log};
 
 /// The address of the hook for the libc function `name`.
 pub fn named(name: &[u8]) -> Option<usize> {
@@ -24,6 +24,9 @@ pub fn named(name: &[u8]) -> Option<usize> {
         b"getenv" => getenv as _,
         b"setenv" => setenv as _,
         b"unsetenv" => unsetenv as _,
+        b"calloc" => leak::calloc as _,
+        b"realloc" => leak::realloc as _,
+        b"free" => leak::free as _,
         b"fileno" => log::fileno as _,
         _ => return None,
     };
@@ -161,15 +164,40 @@ unsafe extern "C" fn poll(files: *mut libc::pollfd, count: libc::nfds_t, timeout
     }
     let own_end = u64::try_from(timeout).ok().map(|ms| Instant::now() + Duration::from_millis(ms));
     let end = own_end.map_or(call.deadline, |end| end.min(call.deadline));
-    loop {
+    let waited = loop {
         let left = end.saturating_duration_since(Instant::now()).as_micros().div_ceil(1000);
         match wait(left.try_into().unwrap_or(c_int::MAX)) {
             -1 if Errno::last() == Errno::EINTR => {}
-            0 if Some(end) != own_end => {
-                Errno::ETIMEDOUT.set();
-                return -1;
-            }
-            result => return result,
+            result => break result,
+        }
+    };
+    if waited == 0 && count == 1 && timeout != 0 {
+        // SAFETY: libslurm's array has one entry.
+        drop_undelivered(unsafe { (*files).fd });
+    }
+    if waited == 0 && Some(end) != own_end {
+        Errno::ETIMEDOUT.set();
+        return -1;
+    }
+    waited
+}
+
+/// After a close the kernel goes on sending for minutes. A request that got through so late would
+/// make a job long after it was looked for.
+fn drop_undelivered(socket: c_int) {
+    let mut undelivered: c_int = 0;
+    let at_once = libc::linger { l_onoff: 1, l_linger: 0 };
+    // SAFETY: each pointer is to a value of the type that its request takes.
+    unsafe {
+        if libc::ioctl(socket, libc::TIOCOUTQ, &mut undelivered) == 0 && undelivered > 0 {
+            let size = size_of_val(&at_once) as libc::socklen_t;
+            libc::setsockopt(
+                socket,
+                libc::SOL_SOCKET,
+                libc::SO_LINGER,
+                (&raw const at_once).cast(),
+                size,
+            );
         }
     }
 }

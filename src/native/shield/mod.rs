@@ -7,6 +7,7 @@
 
 mod hooks;
 mod imports;
+mod leak;
 mod log;
 
 use std::cell::Cell;
@@ -17,6 +18,7 @@ use std::{io, ptr};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 
 pub use hooks::forget_variables;
+pub use leak::without_leak;
 pub use log::Line;
 
 /// The call into libslurm that this thread is making.

@@ -1,0 +1,35 @@
+//! How late a waiter learns that its job has ended.
+
+use std::fs;
+use std::time::UNIX_EPOCH;
+
+use slurmlink::{Client, JobSpec};
+
+use crate::measure::*;
+
+/// It runs for long enough that polling has backed off.
+const SCRIPT: &str = "sleep 3; exec date +%s.%N > ended";
+
+fn lateness(wait: impl FnOnce()) -> f64 {
+    wait();
+    let now = UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+    now - fs::read_to_string("ended").unwrap().trim().parse::<f64>().unwrap()
+}
+
+pub fn waiting() {
+    let client = Client::open().unwrap();
+    let through = |line| lateness(|| _ = output(command(line).arg(SCRIPT)));
+    let times = medians(
+        5,
+        &[
+            ("", &|| through("slurmlink submit --wait --wrap")),
+            ("", &|| lateness(|| _ = client.run(&JobSpec::wrap(SCRIPT)).unwrap())),
+        ],
+    );
+    let sbatch = through("sbatch --wait --wrap");
+    for (through, time) in ["command", "Rust"].into_iter().zip(times) {
+        let work = format!("learning of a job's end, {through}");
+        row(&work, time, "sbatch --wait", sbatch, None);
+        row(&work, time, "the limit set for it", 0.05, Some(1.0));
+    }
+}

@@ -1,0 +1,132 @@
+//! A watcher's place, in a form that outlives the process.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::str::FromStr;
+use std::{fmt, fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::event::Told;
+use crate::values::{Error, JobId, Part, Result};
+
+const VERSION: u32 = 1;
+
+/// What a [`Watcher`](super::Watcher) follows and what it has handed out. Its text form is for
+/// storing, and every later version of slurmlink reads it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cursor {
+    version: u32,
+    pub(super) cluster: String,
+    /// Whose jobs are all followed.
+    pub(super) owners: Owners,
+    /// Ids that are followed and have not ended.
+    pub(super) followed: BTreeSet<JobId>,
+    pub(super) told: BTreeMap<JobId, Told>,
+    /// Seconds since 1970 of the last look whose events have all been handed out.
+    pub(super) looked: Option<u64>,
+}
+
+/// Whose jobs a watcher follows without being given their ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Owners {
+    /// Nobody's.
+    Nobody,
+    /// This user's.
+    User(u32),
+    /// Everybody's.
+    Everybody,
+}
+
+impl Cursor {
+    pub(super) fn new(cluster: &str, owners: Owners) -> Self {
+        Self {
+            version: VERSION,
+            cluster: cluster.into(),
+            owners,
+            followed: BTreeSet::new(),
+            told: BTreeMap::new(),
+            looked: None,
+        }
+    }
+
+    /// Whose jobs the watcher follows without being given their ids.
+    pub fn owners(&self) -> Owners {
+        self.owners
+    }
+
+    /// Whether `id` is being followed, or has been to its end since the last look.
+    pub fn knows(&self, id: JobId) -> bool {
+        let first = JobId::new(id.number).with_part(id.part);
+        let is_it = |told: &JobId| {
+            told.number == id.number && (id.part == Part::Whole || id.part == told.part)
+        };
+        self.followed.contains(&id)
+            || self.told.range(first..).next().is_some_and(|(told, _)| is_it(told))
+    }
+
+    /// The cursor in the file `path`, or `None` if there is no such file.
+    pub fn load(path: &Path) -> Result<Option<Self>> {
+        match fs::read_to_string(path) {
+            Ok(text) => text.parse().map(Some).map_err(|error: Error| error.at(path.display())),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(Error::system(format_args!("read {}", path.display()), error)),
+        }
+    }
+
+    /// Replaces the file `path` in one step, so that a crash leaves the old cursor or the new.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        let write = || -> io::Result<()> {
+            let path = std::path::absolute(path)?;
+            let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+            io::Write::write_all(&mut file, self.to_string().as_bytes())?;
+            file.as_file().sync_data()?;
+            Ok(file.persist(&path).map(drop)?)
+        };
+        write().map_err(|error| Error::system(format_args!("write {}", path.display()), error))
+    }
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let wrong = |error| Error::invalid(format!("this is not a watcher's cursor: {error}"));
+        match serde_json::from_str::<Versioned>(text).map_err(wrong)?.version {
+            VERSION => serde_json::from_str(text).map_err(wrong),
+            newer => Err(Error::invalid(format!(
+                "the cursor has version {newer}; use a newer slurmlink"
+            ))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_opens_whole() {
+        let stored = r#"{"version":1,"cluster":"c","owners":{"user":7},"followed":["12@300a1b2c3"],"told":{"12_1@a1b2c3":{"last":"running","restarts":2},"13+1":{"last":"ended","restarts":0}},"looked":1798876122}"#;
+        assert_eq!(stored.parse::<Cursor>().unwrap().to_string(), stored);
+        assert!(
+            stored
+                .replace(":1,", ":2,")
+                .parse::<Cursor>()
+                .unwrap_err()
+                .to_string()
+                .contains("newer")
+        );
+    }
+}
