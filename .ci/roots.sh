@@ -27,6 +27,7 @@ in_root() {
     # shellcheck disable=SC2016 # the inner shell expands these
     SLURMLINK_TEST_RELEASE=${release_in[$1]} unshare --mount --pid --fork --kill-child bash -ec '
         root=$1
+        mount --bind "$root" "$root"
         mount -t tmpfs tmp "$root/tmp"
         for directory in /dev /sys "$PWD" "$2"; do
             mkdir -p "$root$directory" && mount --rbind "$directory" "$root$directory"

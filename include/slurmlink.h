@@ -570,8 +570,9 @@ slk_status slk_spec_from_file(const char *path, slk_spec **out);
  * Sets an option by sbatch's long name, such as "ntasks"; `value` is NULL for a flag. It overrides
  * SBATCH_* variables and the script. After an error the spec is as it was.
  *
- * slurmlink adds two. With "key", repeating the submission from any process gives the first job.
- * "retry-for" is this spec's deadline, in seconds.
+ * slurmlink adds three. With "key", repeating the submission from any process gives the first job.
+ * "retry-for" is this spec's deadline, in seconds. "skip-cli-filter" submits at a site whose
+ * cli_filter would have run inside sbatch.
  */
 slk_status slk_spec_set(slk_spec *spec, const char *option, const char *value);
 
@@ -584,6 +585,21 @@ slk_status slk_spec_add_argument(slk_spec *spec, const char *argument);
  * Gives the job an environment variable, whatever "export" says.
  */
 slk_status slk_spec_set_variable(slk_spec *spec, const char *name, const char *value);
+
+/**
+ * Makes the job heterogeneous: options that are set from now on are for a further component.
+ */
+slk_status slk_spec_add_component(slk_spec *spec);
+
+/**
+ * Submits as if `variables` were the process's environment: "NAME=value" strings, then NULL.
+ */
+slk_status slk_spec_set_environment(slk_spec *spec, const char *const *variables);
+
+/**
+ * Submits as if `directory` were the process's working directory.
+ */
+slk_status slk_spec_set_submit_directory(slk_spec *spec, const char *directory);
 
 /**
  * Releases a spec.

@@ -29,7 +29,15 @@ const FUNCTIONS: &[(Release, &str)] = &[
     (ALWAYS, "slurm_list_(create|destroy|append|iterator_create|next)"),
     (ALWAYS, "slurm_(addto_step_list|destroy_selected_step)"),
     (ALWAYS, "slurmdb_(connection_get|connection_close|jobs_get)"),
-    (ALWAYS, "slurm_(load_node|free_node_info_msg)"),
+    (ALWAYS, "slurm_(load_(node|partitions|licenses|reservations)|get_job_steps)"),
+    (ALWAYS, "slurm_free_((node|partition|license|reservation)_info|job_step_info_response)_msg"),
+    (ALWAYS, "slurm_(node_state_string|populate_node_partitions|get_select_nodeinfo)"),
+    (ALWAYS, "slurm_(init_resv_desc_msg|(create|delete)_reservation|parse_time)"),
+    (ALWAYS, "slurm_hostlist_(create|uniq|ranged_string|destroy)"),
+    (ALWAYS, "slurm_(submit_batch_het_job|job_will_run2|free_will_run_response_msg)"),
+    (ALWAYS, "slurm_(allocate_resources|allocation_lookup|complete_job)"),
+    (ALWAYS, "slurm_free_resource_allocation_response_msg"),
+    (ALWAYS, "slurmdb_(get_first_(avail|het_job)_cluster|destroy_cluster_rec)"),
     (Release::V24_05, "slurm_(load_job_state|free_job_state_response_msg)"),
     (Release::V24_05, "slurm_(kill_jobs|free_kill_jobs_response_msg)"),
 ];
@@ -136,7 +144,7 @@ fn bindings(release: Release, headers: &Path, scratch: &Path) -> Result<String> 
     let mut builder = bindgen::builder()
         .header("wrapper.h")
         .clang_arg(format!("-I{}", scratch.display()))
-        .allowlist_var("K_.*|slurm_conf")
+        .allowlist_var("K_.*|slurm_conf|working_cluster_rec")
         .allowlist_type("job_states|job_state_reason|slurmdb_job_rec_t")
         .prepend_enum_name(false)
         .generate_comments(false)

@@ -33,8 +33,10 @@ CONSTANT(uint32_t, SLURMDB_JOB_FLAG_NOTSET);
 #define JOB_SEARCH (JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC)
 CONSTANT(uint32_t, JOB_SEARCH);
 CONSTANT(uint32_t, NODE_STATE_BASE);
-CONSTANT(uint32_t, NODE_STATE_IDLE);
-CONSTANT(uint32_t, NODE_STATE_NO_RESPOND);
+CONSTANT(uint32_t, NODE_STATE_MIXED);
+CONSTANT(uint32_t, SLURM_BATCH_SCRIPT);
+CONSTANT(uint32_t, SLURM_EXTERN_CONT);
+CONSTANT(uint32_t, SLURM_INTERACTIVE_STEP);
 
 /* Exported by libslurm and missing from its public headers. None takes a private struct. */
 extern slurm_conf_t slurm_conf;
@@ -44,6 +46,9 @@ typedef list_t *any_list;
 typedef List any_list;
 #endif
 int slurm_addto_step_list(any_list steps, char *names);
+time_t slurm_parse_time(const char *text, int in_the_past);
+const char *slurm_node_state_string(uint32_t state);
+void slurm_free_will_run_response_msg(will_run_response_msg_t *reply);
 int64_t slurm_bit_size(const void *bitmap);
 int slurm_bit_test(const void *bitmap, int64_t bit);
 #if SINCE(24, 5)

@@ -23,8 +23,9 @@ pub use client::{
     diagnose,
 };
 pub use slurm_sys::Release;
-pub use spec::{After, JobSpec, Reporting, option_help};
+pub use spec::{After, JobSpec, Reporting, option_help, option_names};
 pub use values::{
-    Action, ArraySpec, Error, ErrorKind, Job, JobId, JobState, JobUpdate, Memory, Part, Reach,
-    Result, TimeLimit, Token, signal_number,
+    Action, ArraySpec, Error, ErrorKind, Estimate, Job, JobId, JobState, JobUpdate, License,
+    Memory, NodeInfo, Part, Queue, Reach, Reservation, Result, Step, TimeLimit, Token,
+    signal_number,
 };

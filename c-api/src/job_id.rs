@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use slurmlink::{Error, ErrorKind, JobId, Part, Result, Token};
+use slurmlink::{JobId, Part, Result, Token};
 
 use crate::pointers::{array, fill, give, invalid, os_str, required};
 use crate::status::{run, slk_status};
@@ -45,13 +45,18 @@ impl From<JobId> for slk_job_id {
             Part::Component(offset) => (SLK_WHOLE, offset),
         };
         let token = id.token.map_or(0, Token::bits);
+        let mut cluster = [0; 64];
+        cluster
+            .iter_mut()
+            .zip(id.cluster.unwrap_or("").bytes())
+            .for_each(|(place, byte)| *place = byte as c_char);
         Self {
             number: id.number,
             array_task,
             het_offset,
             flags: 0,
             token,
-            cluster: [0; 64],
+            cluster,
             reserved: [0; 5],
         }
     }
@@ -59,16 +64,23 @@ impl From<JobId> for slk_job_id {
 
 impl slk_job_id {
     pub(crate) fn get(&self) -> Result<JobId> {
-        if self.cluster[0] != 0 {
-            return Err(Error::new(ErrorKind::Unsupported, "the id names another cluster"));
-        }
         let part = match (self.array_task, self.het_offset) {
             (SLK_WHOLE, SLK_WHOLE) => Part::Whole,
             (index, SLK_WHOLE) => Part::Task(index),
             (SLK_WHOLE, offset) => Part::Component(offset),
             _ => return Err(invalid("an id's array_task or het_offset must be SLK_WHOLE")),
         };
-        JobId::new(self.number).with_part(part).with_token(Token::from_bits(self.token)).checked()
+        let id = JobId::new(self.number)
+            .with_part(part)
+            .with_token(Token::from_bits(self.token))
+            .checked()?;
+        let cluster: String = self
+            .cluster
+            .iter()
+            .take_while(|&&byte| byte != 0)
+            .map(|&byte| char::from(byte as u8))
+            .collect();
+        if cluster.is_empty() { Ok(id) } else { id.on_cluster(&cluster) }
     }
 }
 

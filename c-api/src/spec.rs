@@ -1,7 +1,8 @@
 //! Job specs.
 
-use std::ffi::c_char;
+use std::ffi::{OsStr, c_char};
 use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
 
 use slurmlink::JobSpec;
 
@@ -44,8 +45,9 @@ pub unsafe extern "C" fn slk_spec_from_file(
 /// Sets an option by sbatch's long name, such as "ntasks"; `value` is NULL for a flag. It overrides
 /// SBATCH_* variables and the script. After an error the spec is as it was.
 ///
-/// slurmlink adds two. With "key", repeating the submission from any process gives the first job.
-/// "retry-for" is this spec's deadline, in seconds.
+/// slurmlink adds three. With "key", repeating the submission from any process gives the first job.
+/// "retry-for" is this spec's deadline, in seconds. "skip-cli-filter" submits at a site whose
+/// cli_filter would have run inside sbatch.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn slk_spec_set(
     spec: Option<&mut slk_spec>,
@@ -82,6 +84,45 @@ pub unsafe extern "C" fn slk_spec_set_variable(
     let (name, value) = unsafe { (os_str(name), os_str(value)) };
     run(|| {
         required(spec, "spec")?.0.set_variable(required(name, "name")?, required(value, "value")?);
+        Ok(())
+    })
+}
+
+/// Makes the job heterogeneous: options that are set from now on are for a further component.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_spec_add_component(spec: Option<&mut slk_spec>) -> slk_status {
+    run(|| required(spec, "spec").map(|spec| spec.0.add_component()))
+}
+
+/// Submits as if `variables` were the process's environment: "NAME=value" strings, then NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_spec_set_environment(
+    spec: Option<&mut slk_spec>,
+    variables: *const *const c_char,
+) -> slk_status {
+    run(|| {
+        required((!variables.is_null()).then_some(()), "variables")?;
+        // SAFETY: the header's contract; reading stops at the NULL.
+        let entries = (0..).map_while(|index| unsafe { os_str(*variables.add(index)) });
+        let pairs = entries.map(|entry| {
+            let mut halves =
+                entry.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+            (halves.next().unwrap_or_default(), halves.next().unwrap_or_default())
+        });
+        required(spec, "spec")?.0.set_environment(pairs)
+    })
+}
+
+/// Submits as if `directory` were the process's working directory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_spec_set_submit_directory(
+    spec: Option<&mut slk_spec>,
+    directory: *const c_char,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    let directory = unsafe { os_str(directory) };
+    run(|| {
+        required(spec, "spec")?.0.set_submit_directory(required(directory, "directory")?);
         Ok(())
     })
 }

@@ -25,6 +25,10 @@ impl Client {
     /// Does `action` to each of `ids`, and says how it went for each. It fails as a whole only
     /// when the controller does, and may by then have acted on some.
     pub fn act_on_many(&self, ids: &[JobId], action: &Action) -> Result<Vec<Result<()>>> {
+        self.route(ids)?.act_here(ids, action)
+    }
+
+    fn act_here(&self, ids: &[JobId], action: &Action) -> Result<Vec<Result<()>>> {
         // Slurm acts by number alone, so first make sure that the number is still this job's.
         let with_token: Vec<_> = ids.iter().copied().filter(|id| id.token.is_some()).collect();
         let records = self.load(&with_token, &mut self.patience())?;
@@ -52,7 +56,7 @@ impl Client {
         for (id, checked) in ids.iter().zip(checked) {
             let result = checked.and_then(|id| match &failures {
                 Some(failures) => failures
-                    .get(&id.with_token(None))
+                    .get(&JobId::new(id.number).with_part(id.part))
                     .map_or(Ok(()), |&code| Err(self.slurm.error(code))),
                 None => self.act_with(id, action, &mut self.patience()),
             });

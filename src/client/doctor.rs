@@ -1,6 +1,7 @@
 //! Finding out what is wrong with an installation.
 
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 
 use slurm_sys::Library;
 
@@ -63,7 +64,34 @@ impl Client {
             Finding::new("config", Health::Good, format!("{source} (cluster {})", self.cluster())),
             self.munge(),
             self.controller(),
+            self.cli_filter(),
+            self.spank(),
         ]
+    }
+
+    fn cli_filter(&self) -> Finding {
+        match (&*self.slurm.config.site.cli_filters, self.check_cli_filter(false)) {
+            ("", _) => Finding::new("cli_filter", Health::Good, "none"),
+            (plugins, Ok(())) => Finding::new(
+                "cli_filter",
+                Health::Note,
+                format!("{plugins}: the site lets slurmlink submit without it"),
+            ),
+            (_, Err(error)) => Finding::new("cli_filter", Health::Note, error.to_string()),
+        }
+    }
+
+    fn spank(&self) -> Finding {
+        let config = &self.slurm.config;
+        let beside =
+            config.site.config_file.as_ref().map(|file| file.with_file_name("plugstack.conf"));
+        let file = Some(config.plug_stack.clone()).filter(|file| file.is_absolute()).or(beside);
+        let plugins = file.map(|file| spank_plugins(&file, 0)).unwrap_or_default();
+        if plugins.is_empty() {
+            return Finding::new("SPANK", Health::Good, "no plugins were found");
+        }
+        let advice = "They run on the nodes as usual. Their options, and what they do inside sbatch, are left out.";
+        Finding::new("SPANK", Health::Note, format!("{}\n{advice}", plugins.join(", ")))
     }
 
     fn munge(&self) -> Finding {
@@ -88,7 +116,7 @@ impl Client {
     }
 
     fn controller(&self) -> Finding {
-        let Err(error) = self.slurm.call(self.patience().deadline, |abi| abi.idle_nodes()) else {
+        let Err(error) = self.slurm.call(None, self.patience().deadline, |abi| abi.queues()) else {
             let detail = format!("slurmctld answers at {}", self.slurm.config.controller);
             return Finding::new("controller", Health::Good, detail);
         };
@@ -107,4 +135,21 @@ impl Client {
         };
         Finding::new("controller", health, format!("{error}\n{advice}"))
     }
+}
+
+fn spank_plugins(file: &Path, depth: u8) -> Vec<String> {
+    let text = std::fs::read_to_string(file).unwrap_or_default();
+    let plugins =
+        text.lines().flat_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["required" | "optional", plugin, ..] => vec![plugin.to_owned()],
+            ["include", pattern, ..] if depth < 8 => {
+                let files = glob::glob(&file.with_file_name("").join(pattern).to_string_lossy())
+                    .into_iter()
+                    .flatten()
+                    .flatten();
+                files.flat_map(|file| spank_plugins(&file, depth + 1)).collect()
+            }
+            _ => Vec::new(),
+        });
+    plugins.collect()
 }

@@ -90,8 +90,9 @@ impl Client {
         }
         let mut jobs = Vec::new();
         for numbers in numbers.chunks(AT_ONCE) {
-            let found =
-                self.slurm.call(patience.deadline, |abi| abi.history(self.cluster(), numbers));
+            let found = self
+                .slurm
+                .call(None, patience.deadline, |abi| abi.history(self.cluster(), numbers));
             jobs.extend(found.map_err(|error| {
                 tracing::debug!("accounting: {error}");
                 ", and accounting does not answer"

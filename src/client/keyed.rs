@@ -9,8 +9,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::time::Instant;
 
-use super::submit::{outcome_unknown, own_jobs};
+use super::submit::outcome_unknown;
 use super::{Client, Patience};
+use crate::native::Selection;
 use crate::spec::Request;
 use crate::values::key::{Candidate, Key};
 use crate::values::{Action, Error, ErrorKind, Job, JobId, JobState, JobUpdate, Result};
@@ -90,7 +91,7 @@ impl Client {
         let mut own = None;
         loop {
             let began = Instant::now();
-            let mut jobs = self.ask(patience, |abi| abi.jobs(own_jobs()))?;
+            let mut jobs = self.ask(patience, |abi| abi.jobs(Selection::User(request.user)))?;
             for job in jobs.iter_mut().filter(|job| job.tag() == Some(key.tag)) {
                 // The unkeyed job that such a key stands for was never held, so it wins.
                 job.key = job.key.or(Key::lost_tag(text).map(|_| key));
@@ -120,7 +121,7 @@ impl Client {
                     return Err(Error::new(ErrorKind::Unsupported, what));
                 }
                 (None, _) => match lost_tag.take() {
-                    Some(tag) => self.look_for_lost(tag, patience).map(|_| None),
+                    Some(_) => self.look_for_lost(request, patience).map(|_| None),
                     None => {
                         let sent = self.send(request, patience);
                         *maybe_made |= sent
@@ -151,8 +152,8 @@ impl Client {
         candidate: Option<Candidate>,
         patience: &mut Patience,
     ) -> Result<()> {
-        let Some(Candidate { stays_held, mail_user }) = candidate else { return Ok(()) };
-        let priority = (!stays_held).then_some(u32::MAX);
+        let Some(Candidate { stays_held, priority, mail_user }) = candidate else { return Ok(()) };
+        let priority = (!stays_held).then_some(priority.unwrap_or(u32::MAX));
         let update = Action::Update(JobUpdate {
             priority,
             mail_user: Some(mail_user.into()),
@@ -162,8 +163,7 @@ impl Client {
         match self.act_with(id, &update, patience) {
             // Another attempt may have been quicker, and the job be running or over.
             Err(error) if !error.is_retryable() => {
-                let jobs =
-                    self.ask(patience, |abi| abi.jobs(crate::native::Selection::Number(number)))?;
+                let jobs = self.ask(patience, |abi| abi.jobs(Selection::Number(number)))?;
                 let waiting = |job: &Job| job.candidate.is_some() && job.state == JobState::Pending;
                 if jobs.iter().any(waiting) {
                     Err(error.at(format_args!("job {id} is held")))
@@ -186,8 +186,9 @@ mod tests {
     use proptest::prelude::*;
 
     fn job(number: u32, state: JobState, candidate: bool) -> Job {
-        let candidate =
-            candidate.then(|| Box::new(Candidate { stays_held: false, mail_user: String::new() }));
+        let candidate = candidate.then(|| {
+            Box::new(Candidate { stays_held: false, priority: None, mail_user: String::new() })
+        });
         Job { state, candidate, ..Job::unknown(JobId::new(number)) }
     }
 

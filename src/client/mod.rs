@@ -1,5 +1,6 @@
 //! Talking to the controller.
 
+mod cluster;
 mod control;
 mod doctor;
 mod history;
@@ -25,7 +26,7 @@ pub use query::JobFilter;
 pub(crate) use retry::Patience;
 pub use watch::{Cursor, Event, EventKind, Owners, Watcher};
 
-use crate::native::Slurm;
+use crate::native::{Remote, Slurm};
 use crate::values::Result;
 use site::SiteSettings;
 
@@ -49,6 +50,7 @@ pub struct ClientOptions {
 #[derive(Clone)]
 pub struct Client {
     slurm: &'static Slurm,
+    remote: Option<&'static Remote>,
     site: Arc<SiteSettings>,
     deadline: Option<Duration>,
 }
@@ -64,7 +66,7 @@ impl Client {
     pub fn open_with(options: &ClientOptions) -> Result<Self> {
         let slurm = Slurm::get(options.library.as_deref(), options.config.as_deref())?;
         let site = SiteSettings::read(slurm.config.site.config_file.as_deref())?.into();
-        Ok(Self { slurm, site, deadline: options.deadline })
+        Ok(Self { slurm, remote: None, site, deadline: options.deadline })
     }
 
     /// The release of the libslurm in use.
@@ -79,7 +81,7 @@ impl Client {
 
     /// The cluster's name.
     pub fn cluster(&self) -> &str {
-        &self.slurm.config.cluster
+        self.remote.map_or(&self.slurm.config.cluster, |remote| &remote.name)
     }
 
     pub(crate) fn patience(&self) -> Patience {

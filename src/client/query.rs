@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::records::Records;
-use super::submit::own_jobs;
 use super::{Client, Patience};
 use crate::native::Selection;
 use crate::values::{Job, JobId, JobState, Result};
@@ -52,8 +51,9 @@ impl Client {
     /// forgotten are looked up in accounting.
     pub fn jobs(&self, ids: &[JobId]) -> Result<Vec<Job>> {
         let mut patience = self.patience();
-        let records = self.load(ids, &mut patience)?;
-        Ok(self.account_for(ids, &records, &patience).into_iter().flatten().collect())
+        let client = self.route(ids)?;
+        let records = client.load(ids, &mut patience)?;
+        Ok(client.account_for(ids, &records, &patience).into_iter().flatten().collect())
     }
 
     /// The jobs that the controller knows and `filter` allows, in order of id.
@@ -62,8 +62,7 @@ impl Client {
             [user] => Selection::User(user),
             _ => Selection::All,
         };
-        let mut jobs =
-            Records::new(self.ask(&mut self.patience(), |abi| abi.jobs(selection))?).into_all();
+        let mut jobs = Records::new(self.fetch(selection, &mut self.patience())?).into_all();
         jobs.retain(|job| filter.allows(job));
         Ok(jobs)
     }
@@ -80,13 +79,14 @@ impl Client {
         ids: &[JobId],
         patience: &mut Patience,
     ) -> Result<Records> {
-        let mut load = |selection| self.ask(patience, |abi| abi.jobs(selection));
+        let mut load = |selection| self.fetch(selection, patience);
         let mut wanted = BTreeSet::new();
         for id in ids {
             wanted.insert(id.checked()?.number);
         }
         // Many jobs are most likely the caller's own, and everyone's can be a very long list.
-        let list = list.or((wanted.len() > FEW).then(own_jobs));
+        let list =
+            list.or((wanted.len() > FEW).then(|| Selection::User(nix::unistd::getuid().as_raw())));
         let mut jobs = list.map(&mut load).transpose()?.unwrap_or_default();
         for job in &jobs {
             wanted.remove(&job.id.number);
@@ -106,8 +106,10 @@ impl Client {
         Ok(Records::new(jobs))
     }
 
-    #[cfg(feature = "commands")]
-    pub(crate) fn idle_nodes(&self) -> Result<usize> {
-        self.slurm.call(self.patience().deadline, |abi| abi.idle_nodes())
+    fn fetch(&self, selection: Selection, patience: &mut Patience) -> Result<Vec<Job>> {
+        let mut jobs = self.ask(patience, |abi| abi.jobs(selection))?;
+        self.remote
+            .inspect(|remote| jobs.iter_mut().for_each(|job| job.id.cluster = Some(&remote.name)));
+        Ok(jobs)
     }
 }

@@ -54,7 +54,10 @@ impl Records {
                 job.reason = Job::NEVER_SATISFIED.into();
             }
             if job.is_stuck() {
-                stuck.extend([job.id.with_token(None), JobId::new(job.id.number)]);
+                stuck.extend([
+                    JobId::new(job.id.number).with_part(job.id.part),
+                    JobId::new(job.id.number),
+                ]);
             }
         }
     }

@@ -102,7 +102,7 @@ impl Client {
     ) -> Result<T> {
         loop {
             let began = Instant::now();
-            match self.slurm.call(patience.deadline, &request) {
+            match self.slurm.call(self.remote, patience.deadline, &request) {
                 Ok(reply) => {
                     patience.heard();
                     return Ok(reply);

@@ -11,6 +11,8 @@ use crate::values::{Error, ErrorKind, Result};
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SiteSettings {
+    /// Whether to submit although the site's cli_filter, which runs only inside sbatch, is left out.
+    pub skip_cli_filter: bool,
     /// The least time between two refreshes of one watcher.
     pub poll_floor_ms: u32,
     /// Whether to ask the controller for a notice when a job ends.
@@ -23,7 +25,13 @@ pub struct SiteSettings {
 
 impl Default for SiteSettings {
     fn default() -> Self {
-        Self { poll_floor_ms: 5, notices: true, notice_ports: None, notice_host: None }
+        Self {
+            skip_cli_filter: false,
+            poll_floor_ms: 5,
+            notices: true,
+            notice_ports: None,
+            notice_host: None,
+        }
     }
 }
 

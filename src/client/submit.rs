@@ -8,7 +8,7 @@ use super::{Client, Patience, notices};
 use crate::native::Selection;
 use crate::spec::{JobSpec, Request};
 use crate::values::key::{Key, tag_from};
-use crate::values::{Error, ErrorKind, Job, JobId, Result, Token};
+use crate::values::{Error, ErrorKind, Estimate, Job, JobId, Result, Token};
 
 impl Client {
     /// Submits a batch job, and never makes two.
@@ -18,16 +18,62 @@ impl Client {
     /// [key](Error::key). Submit the same spec with that key to get the job or else make it.
     pub fn submit(&self, spec: &JobSpec) -> Result<JobId> {
         let mut request = Request::new(spec, &self.slurm.config.site)?;
-        let mut patience = Patience::new(request.options.retry_for.or(self.deadline));
-        request.notify = notices::address(self, request.options.wait == Some(true));
-        let id = match request.options.key.clone() {
-            Some(key) => self.submit_keyed(&mut request, &key, &mut patience)?,
-            None => self.submit_once(&mut request, &mut patience)?,
+        let options = request.options();
+        if options.reporting.test_only {
+            return Err(Error::invalid(
+                "with --test-only nothing is submitted; ask for an estimate instead",
+            ));
+        }
+        self.check_cli_filter(options.skip_cli_filter)?;
+        let (key, will_wait) = (options.key.clone(), options.reporting.wait);
+        let mut patience = Patience::new(options.retry_for.or(self.deadline));
+        let client = self.destination(&request)?;
+        request.notify =
+            if client.remote.is_none() { notices::address(self, will_wait) } else { None };
+        let id = match key {
+            Some(key) => client.submit_keyed(&mut request, &key, &mut patience)?,
+            None => client.submit_once(&mut request, &mut patience)?,
         };
         if request.notify.is_some() {
             notices::expect(id.number);
         }
-        Ok(id)
+        if request.options().clusters.is_some() || client.remote.is_some() {
+            id.on_cluster(client.cluster())
+        } else {
+            Ok(id)
+        }
+    }
+
+    /// Checks a job as the controller would, and says when it would start. Nothing is submitted.
+    pub fn estimate(&self, spec: &JobSpec) -> Result<Estimate> {
+        let request = Request::new(spec, &self.slurm.config.site)?;
+        self.check_cli_filter(request.options().skip_cli_filter)?;
+        self.destination(&request)?.ask(&mut self.patience(), |abi| abi.estimate(&request))
+    }
+
+    pub(crate) fn check_cli_filter(&self, skip: bool) -> Result<()> {
+        let plugins = &self.slurm.config.site.cli_filters;
+        if plugins.is_empty() || plugins == "none" || skip || self.site.skip_cli_filter {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::Unsupported,
+            format!(
+                "this site checks or changes jobs with a cli_filter ({plugins}), which runs only inside \
+                 sbatch. To submit without it, use --skip-cli-filter, or have the site set \
+                 skip_cli_filter = true in slurmlink.toml"
+            ),
+        ))
+    }
+
+    fn destination(&self, request: &Request) -> Result<Self> {
+        match (&request.options().clusters, &request.options().key) {
+            (None, _) => Ok(self.clone()),
+            (Some(names), Some(_)) if names.contains(',') || names == "all" => {
+                Err(Error::invalid("--key needs one cluster, or a repeat could choose another"))
+            }
+            (Some(names), _) => self.choose_cluster(names, Some(request)),
+        }
     }
 
     fn submit_once(&self, request: &mut Request, patience: &mut Patience) -> Result<JobId> {
@@ -38,7 +84,7 @@ impl Client {
             Err(error) if error.kind() == ErrorKind::NoReply => {
                 let lost =
                     || outcome_unknown(&error, Key::text_for_lost(request.tag, random).as_ref());
-                let found = self.look_for_lost(request.tag, patience).ok().flatten();
+                let found = self.look_for_lost(request, patience).ok().flatten();
                 found.map(|job| request.id(job.id.number)).ok_or_else(lost)
             }
             sent => sent,
@@ -54,14 +100,22 @@ impl Client {
 
     /// A request that is queued inside the controller can become a job after a look has missed it.
     /// So this looks until the controller has been answering for as long as a request may take.
-    pub(super) fn look_for_lost(&self, tag: u32, patience: &Patience) -> Result<Option<Job>> {
+    pub(super) fn look_for_lost(
+        &self,
+        request: &Request,
+        patience: &Patience,
+    ) -> Result<Option<Job>> {
         let mut answering_since = None;
         let mut pause = Duration::from_millis(50);
         loop {
-            match self.slurm.call(patience.deadline, |abi| abi.jobs(own_jobs())) {
+            match self
+                .slurm
+                .call(self.remote, patience.deadline, |abi| abi.jobs(Selection::User(request.user)))
+            {
                 Ok(jobs) => {
-                    let mut tagged =
-                        jobs.into_iter().filter(|job| job.tag() == Some(tag) && job.key.is_none());
+                    let mut tagged = jobs
+                        .into_iter()
+                        .filter(|job| job.tag() == Some(request.tag) && job.key.is_none());
                     if let Some(job) = tagged.next_back() {
                         return Ok(Some(job));
                     }
@@ -88,13 +142,9 @@ impl Client {
 
 impl Request {
     pub(super) fn id(&self, number: u32) -> JobId {
-        let tasks = self.options.array.as_ref().map_or(0, |array| array.count());
+        let tasks = self.options().array.as_ref().map_or(0, |array| array.count());
         JobId::new(number).with_token(Token::new(self.tag, tasks))
     }
-}
-
-pub(super) fn own_jobs() -> Selection {
-    Selection::User(nix::unistd::getuid().as_raw())
 }
 
 pub(super) fn outcome_unknown(cause: &Error, key: &OsStr) -> Error {

@@ -53,7 +53,7 @@ impl Client {
     }
 
     fn following(&self, ids: &[JobId]) -> Result<Watcher> {
-        let mut watcher = self.watch(Owners::Nobody)?;
+        let mut watcher = self.route(ids)?.watch(Owners::Nobody)?;
         ids.iter().try_for_each(|&id| watcher.follow(id))?;
         Ok(watcher)
     }

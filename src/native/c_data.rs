@@ -122,6 +122,13 @@ impl<T> Reply<T> {
     }
 }
 
+impl<T> AsMut<T> for Reply<T> {
+    fn as_mut(&mut self) -> &mut T {
+        // SAFETY: as for `deref`, and the reply has no other owner.
+        unsafe { &mut *self.pointer }
+    }
+}
+
 impl<T> std::ops::Deref for Reply<T> {
     type Target = T;
 

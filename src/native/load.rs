@@ -146,7 +146,14 @@ fn start(library: Library, config: Option<&Path>) -> Result<Slurm> {
         return Err(Error::new(ErrorKind::Config, message));
     };
     outcome.log.iter().for_each(shield::Line::trace);
-    Ok(Slurm { abi, library: file, config, stopped: OnceLock::new() })
+    Ok(Slurm {
+        abi,
+        library: file,
+        config,
+        stopped: OnceLock::new(),
+        direction: Default::default(),
+        remotes: Default::default(),
+    })
 }
 
 fn is_loaded(path: &Path) -> bool {

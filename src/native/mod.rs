@@ -9,12 +9,13 @@ mod release;
 mod shield;
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 use std::time::Instant;
 
 pub use failure::{ALREADY_DONE, JOB_FINISHED};
-pub use release::{Abi, Config, Fault, Selection};
+pub use release::{Abi, Config, Fault, Remote, Selection};
 
+use crate::spec::Request;
 use crate::values::{Error, ErrorKind, Result};
 
 /// The process's libslurm, started and shielded.
@@ -24,6 +25,9 @@ pub struct Slurm {
     pub config: Config,
     /// Why libslurm can no longer be used, once it has tried to end the process.
     stopped: OnceLock<Error>,
+    /// libslurm has one choice of cluster for the process. A call that changes it holds this alone.
+    direction: RwLock<()>,
+    remotes: Mutex<Vec<&'static Remote>>,
 }
 
 impl Slurm {
@@ -32,8 +36,47 @@ impl Slurm {
         failure::explain(self, code, None, &[])
     }
 
+    /// Of the clusters in the list `names`, the one where `request` would start first.
+    pub fn remote(
+        &self,
+        names: &str,
+        request: Option<&Request>,
+        deadline: Instant,
+    ) -> Result<&'static Remote> {
+        let mut remotes = self.remotes.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = |name: &str| remotes.iter().copied().find(|remote| remote.name == name);
+        if let Some(remote) = known(names) {
+            return Ok(remote);
+        }
+        let _alone = self.direction.write().unwrap_or_else(PoisonError::into_inner);
+        let chosen = self.guarded(deadline, |abi| abi.choose_cluster(names, request))?;
+        if let Some(remote) = known(&chosen.name) {
+            self.abi.forget_cluster(chosen);
+            return Ok(remote);
+        }
+        remotes.push(Box::leak(chosen.into()));
+        Ok(remotes[remotes.len() - 1])
+    }
+
     /// Makes one call into libslurm, whose network waits end by `deadline`. It is never repeated.
     pub fn call<T>(
+        &self,
+        remote: Option<&Remote>,
+        deadline: Instant,
+        call: impl FnOnce(&dyn Abi) -> Result<T, Fault>,
+    ) -> Result<T> {
+        if remote.is_none() {
+            let _shared = self.direction.read().unwrap_or_else(PoisonError::into_inner);
+            return self.guarded(deadline, call);
+        }
+        let _alone = self.direction.write().unwrap_or_else(PoisonError::into_inner);
+        self.abi.direct_to(remote);
+        let result = self.guarded(deadline, call);
+        self.abi.direct_to(None);
+        result
+    }
+
+    fn guarded<T>(
         &self,
         deadline: Instant,
         call: impl FnOnce(&dyn Abi) -> Result<T, Fault>,

@@ -3,12 +3,15 @@
 
 use std::ffi::CStr;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use slurm_sys::{Library, libloading};
 
 use crate::spec::{Request, Site};
-use crate::values::{Action, Error, Job, JobId};
+use crate::values::{
+    Action, Error, Estimate, Job, JobId, License, NodeInfo, Queue, Reservation, Step,
+};
 
 /// Why a call failed.
 pub enum Fault {
@@ -38,6 +41,8 @@ pub struct Config {
     pub min_job_age: Option<Duration>,
     pub srun_ports: RangeInclusive<u16>,
     pub has_accounting: bool,
+    /// `PlugStackConfig`, if it is set.
+    pub plug_stack: PathBuf,
     pub auth_type: String,
     pub auth_info: String,
 }
@@ -47,6 +52,22 @@ pub struct Accepted {
     pub number: u32,
     /// What the site's job_submit plugin wants the user to read.
     pub message: String,
+}
+
+/// What a running job has.
+#[cfg_attr(not(feature = "launch"), allow(dead_code))]
+pub struct Granted {
+    /// A host list.
+    pub nodes: String,
+    /// On each of them.
+    pub cpus: Vec<u32>,
+}
+
+/// Another cluster.
+pub struct Remote {
+    pub name: String,
+    /// The address of libslurm's record of it.
+    pub(super) record: usize,
 }
 
 /// Which jobs to load.
@@ -60,11 +81,14 @@ pub enum Selection {
 
 /// libslurm's calls, in terms that are the same for every release. Use them only through
 /// `Slurm::call`.
+#[cfg_attr(not(feature = "launch"), allow(dead_code))]
 pub trait Abi: Send + Sync {
     /// Some address inside the library.
     fn address(&self) -> usize;
     /// Reads the configuration and loads the authentication plugin. `None` if that failed.
     fn start(&self, config: Option<&CStr>) -> Option<Config>;
+    /// Frees the record of a cluster.
+    fn forget_cluster(&self, remote: Remote);
     /// What an error number means.
     fn describe(&self, code: i32) -> String;
     fn submit(&self, request: &Request) -> Result<Accepted, Fault>;
@@ -84,8 +108,23 @@ pub trait Abi: Send + Sync {
         ids: &[JobId],
         action: &Action,
     ) -> Result<Option<Vec<(JobId, i32)>>, Fault>;
-    /// How many nodes are up and have no job.
-    fn idle_nodes(&self) -> Result<usize, Fault>;
+    fn estimate(&self, request: &Request) -> Result<Estimate, Fault>;
+    /// Asks for nodes with no script, and gives the job's number.
+    fn allocate(&self, request: &Request) -> Result<u32, Fault>;
+    fn granted(&self, number: u32) -> Result<Granted, Fault>;
+    /// Ends an allocation with this wait status.
+    fn complete(&self, number: u32, status: u32) -> Result<(), Fault>;
+    /// Of the clusters in the list `names`, the one where `request` would start first.
+    fn choose_cluster(&self, names: &str, request: Option<&Request>) -> Result<Remote, Fault>;
+    /// Directs the whole process's requests to `remote`, or to its own cluster.
+    fn direct_to(&self, remote: Option<&Remote>);
+    fn nodes(&self) -> Result<Vec<NodeInfo>, Fault>;
+    fn queues(&self) -> Result<Vec<Queue>, Fault>;
+    fn steps(&self, job: Option<u32>) -> Result<Vec<Step>, Fault>;
+    fn licenses(&self) -> Result<Vec<License>, Fault>;
+    fn reservations(&self) -> Result<Vec<Reservation>, Fault>;
+    fn create_reservation(&self, reservation: &Reservation) -> Result<String, Fault>;
+    fn delete_reservation(&self, name: &str) -> Result<(), Fault>;
 }
 
 macro_rules! compile_for {
@@ -97,11 +136,13 @@ macro_rules! compile_for {
                 pub use slurm_sys::$release as sys;
                 mod accounting;
                 pub mod calls;
+                mod cluster;
                 mod control;
                 mod descriptor;
                 mod differences;
                 mod list;
                 mod record;
+                mod submission;
             }
         )*
 

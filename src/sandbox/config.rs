@@ -57,6 +57,9 @@ pub fn slurm_conf(sandbox: &Sandbox, place: &Place) -> String {
         text,
         "NodeName=DEFAULT Sockets={sockets} CoresPerSocket={cores} ThreadsPerCore=1 RealMemory=16000 TmpDisk=1000"
     );
+    if sandbox.gpus > 0 {
+        let _ = writeln!(text, "GresTypes=gpu\nNodeName=DEFAULT Gres=gpu:{}", sandbox.gpus);
+    }
     // A `NodeName=DEFAULT` among these must come before the nodes, and partitions after them.
     let (partitions, others): (Vec<_>, Vec<_>) =
         sandbox.settings.iter().partition(|line| key(line) == "partitionname");
@@ -73,4 +76,10 @@ pub fn slurm_conf(sandbox: &Sandbox, place: &Place) -> String {
     }
     partitions.iter().for_each(|line| text.extend([line, "\n"]));
     text
+}
+
+/// Slurm wants a device for each GPU, and any will do.
+pub fn gres_conf(sandbox: &Sandbox) -> String {
+    let devices = ["full", "null", "random", "zero"].iter().take(sandbox.gpus.into());
+    devices.map(|device| format!("Name=gpu File=/dev/{device}\n")).collect()
 }

@@ -15,7 +15,7 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, SockaddrIn, sockopt};
 use nix::unistd::{Pid, User, getuid};
 
-use super::config::{Place, slurm_conf};
+use super::config::{Place, gres_conf, slurm_conf};
 use super::{Report, Sandbox, command_for};
 use crate::client::{Client, ClientOptions};
 use crate::kernel::{descendants, spawn};
@@ -82,8 +82,12 @@ impl Cluster {
             node_ports: &ports[1..],
         };
         fs::write(home.join("slurm.conf"), slurm_conf(sandbox, &place))?;
+        fs::write(home.join("gres.conf"), gres_conf(sandbox))?;
         let config = Some(home.join("slurm.conf"));
-        let client = Client::open_with(&ClientOptions { config, ..ClientOptions::default() })?;
+        // With so short a deadline, a failed request is not repeated.
+        let deadline = Some(Duration::from_millis(150));
+        let client =
+            Client::open_with(&ClientOptions { config, deadline, ..ClientOptions::default() })?;
         if client.release() >= slurm_sys::Release::V24_05 {
             fs::write(home.join("cgroup.conf"), "CgroupPlugin=disabled\n")?;
         }
@@ -92,7 +96,7 @@ impl Cluster {
         fs::create_dir(home.join("state"))?;
         self.start_daemon("slurmctld", "slurmctld", &["-D".into()])?;
         // A slurmd that finds no controller waits a whole second before it tries again.
-        self.wait_for("slurmctld", || client.idle_nodes().is_ok())?;
+        self.wait_for("slurmctld", || client.queues().is_ok())?;
         for node in (1..=sandbox.nodes).map(|number| format!("n{number}")) {
             for directory in ["spool", "tmp"] {
                 fs::create_dir_all(home.join(&node).join(directory))?;
@@ -105,7 +109,10 @@ impl Cluster {
             )?;
         }
         self.wait_for("the nodes", || {
-            client.idle_nodes().is_ok_and(|idle| idle >= usize::from(sandbox.nodes))
+            client.nodes().is_ok_and(|nodes| {
+                nodes.iter().filter(|node| node.state == "IDLE").count()
+                    >= usize::from(sandbox.nodes)
+            })
         })?;
         Ok(home)
     }

@@ -29,6 +29,8 @@ pub struct Sandbox {
     pub nodes: u16,
     /// How many cores each claims, whatever the machine has.
     pub cores: u16,
+    /// How many GPUs each claims, up to four.
+    pub gpus: u8,
     /// Lines for `slurm.conf`. Each replaces the sandbox's own setting of the same name.
     pub settings: Vec<String>,
 }

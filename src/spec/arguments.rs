@@ -3,67 +3,90 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-use super::options::Options;
+use super::setting::{Origin, Setting, in_any_release};
 use super::table::{self, Takes};
-use crate::values::{Error, Result};
+use crate::values::Result;
 
-/// Sets `options` from the leading options in `words`, and returns how many words they took.
-/// An error comes with the index of the word at fault.
-pub fn read(words: &[OsString], options: &mut Options) -> Result<usize, (usize, Error)> {
+/// Adds the options at the start of `words` to `settings`, and returns how many words they took.
+/// `origin` says where the word with an index came from.
+pub fn read(
+    words: &[OsString],
+    origin: impl Fn(usize) -> Origin,
+    settings: &mut Vec<Setting>,
+) -> Result<usize> {
     let mut index = 0;
-    while let Some(word) = words.get(index) {
-        let next = words.get(index + 1).map(OsString::as_os_str);
-        let took_next = match word.as_bytes() {
-            b"--" => return Ok(index + 1),
-            [b'-', b'-', long @ ..] => read_long(long, next, options),
-            [b'-', letters @ ..] if !letters.is_empty() => read_letters(letters, next, options),
-            _ => break,
-        };
-        index += 1 + usize::from(took_next.map_err(|error| (index, error))?);
+    while index < words.len() {
+        if words[index] == "--" {
+            return Ok(index + 1);
+        }
+        match read_one(&words[index..], &origin(index), settings)? {
+            0 => break,
+            taken => index += taken,
+        }
     }
     Ok(index)
 }
 
-fn read_long(word: &[u8], next: Option<&OsStr>, options: &mut Options) -> Result<bool> {
-    let mut halves = word.splitn(2, |&byte| byte == b'=');
-    let entry = table::by_prefix(&String::from_utf8_lossy(halves.next().unwrap_or_default()))?;
-    let joined = halves.next().map(OsStr::from_bytes);
-    let takes_next = entry.takes == Takes::Value && joined.is_none();
-    entry.apply(options, if takes_next { next } else { joined })?;
-    Ok(takes_next)
-}
-
-fn read_letters(mut letters: &[u8], next: Option<&OsStr>, options: &mut Options) -> Result<bool> {
-    while let [letter, rest @ ..] = letters {
-        let entry = table::by_letter(char::from(*letter))?;
-        if entry.takes != Takes::Flag {
-            let joined = (!rest.is_empty()).then(|| OsStr::from_bytes(rest));
-            let takes_next = entry.takes == Takes::Value && joined.is_none();
-            entry.apply(options, if takes_next { next } else { joined })?;
-            return Ok(takes_next);
+/// Reads the first of `words`, and its value if that is the second. 0 if it is not an option.
+pub fn read_one(words: &[OsString], origin: &Origin, settings: &mut Vec<Setting>) -> Result<usize> {
+    let mut add = |entry: &'static table::Entry, abbreviation, joined: Option<&[u8]>| {
+        let takes_next = entry.takes == Takes::Value && joined.is_none();
+        let value = if takes_next {
+            words.get(1).cloned()
+        } else {
+            joined.map(|value| OsStr::from_bytes(value).into())
+        };
+        settings.push(Setting { entry, abbreviation, value, origin: origin.clone() }.checked()?);
+        Ok(1 + usize::from(takes_next))
+    };
+    match words[0].as_bytes() {
+        [b'-', b'-', long @ ..] => {
+            let mut halves = long.splitn(2, |&byte| byte == b'=');
+            let name = String::from_utf8_lossy(halves.next().unwrap_or_default());
+            let entry = in_any_release(|release| table::by_prefix(&name, release))
+                .map_err(|error| origin.blame(error))?;
+            // A full name in one release may be an abbreviation in another.
+            let depends = entry.name != name || !entry.is_in(slurm_sys::Release::V22_05);
+            add(entry, depends.then(|| name.into_owned()), halves.next())
         }
-        entry.apply(options, None)?;
-        letters = rest;
+        [b'-', letters @ ..] if !letters.is_empty() => {
+            for (at, &letter) in letters.iter().enumerate() {
+                let entry = table::by_letter(letter.into()).map_err(|error| origin.blame(error))?;
+                if entry.takes != Takes::Flag {
+                    return add(
+                        entry,
+                        None,
+                        Some(&letters[at + 1..]).filter(|rest| !rest.is_empty()),
+                    );
+                }
+                add(entry, None, None)?;
+            }
+            Ok(1)
+        }
+        _ => Ok(0),
     }
-    Ok(false)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::spec::options::Options;
     use proptest::prelude::*;
 
-    fn parse(words: &[&str]) -> Result<(Options, usize), String> {
+    fn parse(words: &[&str]) -> Result<(Options, usize)> {
         let words: Vec<OsString> = words.iter().map(Into::into).collect();
-        let mut options = Options::default();
-        let used = read(&words, &mut options).map_err(|(_, error)| error.to_string())?;
-        Ok((options, used))
+        let mut settings = Vec::new();
+        let used = read(&words, |_| Origin::Caller, &mut settings)?;
+        Ok((
+            crate::spec::setting::add_up(&Vec::from_iter(&settings), slurm_sys::Release::V22_05)?,
+            used,
+        ))
     }
 
     #[test]
     fn reading_stops_at_the_script() {
         let (options, used) = parse(&["-Hn4", "job.sh", "-n5"]).unwrap();
-        assert_eq!((options.hold, options.tasks, used), (Some(true), Some(4), 1));
+        assert_eq!((options.hold, options.tasks, used), (true, Some(4), 1));
         assert_eq!(parse(&["-H", "--", "-odd.sh"]).unwrap().1, 2);
     }
 
@@ -76,8 +99,9 @@ mod tests {
             ("--hold=yes", "--hold takes no value"),
             ("-n0", "--ntasks: \"0\" is not"),
             ("-Z", "there is no option -Z"),
+            ("--stepmgr", "Slurm 22.05 has no option --stepmgr"),
         ] {
-            let error = parse(&[word]).unwrap_err();
+            let error = parse(&[word]).unwrap_err().to_string();
             assert!(error.starts_with(message), "{error}");
         }
     }

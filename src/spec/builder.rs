@@ -2,8 +2,10 @@
 
 use std::ffi::OsString;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use super::JobSpec;
+use super::setting::{Origin, Setting};
 use crate::values::{ArraySpec, JobId, Memory, TimeLimit};
 
 /// What another job must have done before this one starts.
@@ -21,92 +23,82 @@ pub enum After {
 }
 
 macro_rules! setters {
-    ($($(#[$doc:meta])* $name:ident($type:ty);)*) => {$(
+    ($($(#[$doc:meta])* $name:ident($type:ty) = $option:literal, $text:expr;)*) => {$(
+        #[doc = concat!("`--", $option, "`.")]
         $(#[$doc])*
         #[must_use]
-        pub fn $name(mut self, $name: $type) -> Self {
-            self.options.$name = Some($name.into());
-            self
+        pub fn $name(self, $name: $type) -> Self {
+            self.with($option, Some($text.into()))
         }
     )*};
 }
 
+/// Values are checked when the job is submitted.
 impl JobSpec {
     setters! {
-        /// `--job-name`.
-        name(impl Into<OsString>);
-        /// `--comment`.
-        comment(impl Into<OsString>);
-        /// `--ntasks`.
-        tasks(u32);
-        /// `--ntasks-per-node`.
-        tasks_per_node(u16);
-        /// `--cpus-per-task`.
-        cpus_per_task(u16);
-        /// `--mem`: memory on each node.
-        memory(Memory);
-        /// `--mem-per-cpu`.
-        memory_per_cpu(Memory);
-        /// `--time`; a `Duration` will do.
-        time_limit(impl Into<TimeLimit>);
-        /// `--partition`.
-        partition(impl Into<OsString>);
-        /// `--output`: a file name with sbatch's `%` patterns.
-        output(impl Into<OsString>);
-        /// `--error`.
-        error(impl Into<OsString>);
-        /// `--chdir`.
-        directory(impl Into<OsString>);
-        /// `--hold`.
-        hold(bool);
-        /// `--dependency`, in Slurm's syntax. See also [`after`](Self::after).
-        dependency(impl Into<OsString>);
-        /// `--constraint`.
-        constraint(impl Into<OsString>);
-        /// `--array`.
-        array(ArraySpec);
-        /// `--export`: `ALL`, `NONE` or a list. See also [`env`](Self::env).
-        export(impl Into<OsString>);
-        /// `--key`: repeating the submission, from any of the user's processes, gives the first job
-        /// for as long as the controller remembers it, and only one copy ever runs.
-        key(impl Into<OsString>);
-        /// `--retry-for`: this spec's [deadline](crate::ClientOptions::deadline).
-        retry_for(std::time::Duration);
+        name(impl Into<OsString>) = "job-name", name;
+        comment(impl Into<OsString>) = "comment", comment;
+        account(impl Into<OsString>) = "account", account;
+        partition(impl Into<OsString>) = "partition", partition;
+        nodes(u32) = "nodes", nodes.to_string();
+        /// Any number in the range will do.
+        node_range(RangeInclusive<u32>) = "nodes", format!("{}-{}", node_range.start(), node_range.end());
+        tasks(u32) = "ntasks", tasks.to_string();
+        tasks_per_node(u16) = "ntasks-per-node", tasks_per_node.to_string();
+        cpus_per_task(u16) = "cpus-per-task", cpus_per_task.to_string();
+        gpus(u32) = "gpus", gpus.to_string();
+        /// Memory on each node.
+        memory(Memory) = "mem", memory.as_mib().to_string();
+        memory_per_cpu(Memory) = "mem-per-cpu", memory_per_cpu.as_mib().to_string();
+        /// A `Duration` will do.
+        time_limit(impl Into<TimeLimit>) = "time", time_limit.into().to_string();
+        /// A file name with sbatch's `%` patterns.
+        output(impl Into<OsString>) = "output", output;
+        error(impl Into<OsString>) = "error", error;
+        directory(impl Into<OsString>) = "chdir", directory;
+        /// In Slurm's syntax. See also [`after`](Self::after).
+        dependency(impl Into<OsString>) = "dependency", dependency;
+        constraint(impl Into<OsString>) = "constraint", constraint;
+        array(ArraySpec) = "array", array.to_string();
+        /// `ALL`, `NONE` or a list. See also [`env`](Self::env).
+        export(impl Into<OsString>) = "export", export;
+        /// Only root may submit for another user, who by default gets none of its variables.
+        user(u32) = "uid", user.to_string();
+        /// Repeating the submission, from any of the user's processes, gives the first job for as
+        /// long as the controller remembers it, and only one copy ever runs.
+        key(impl Into<OsString>) = "key", key;
+        /// This spec's [deadline](crate::ClientOptions::deadline), in whole seconds.
+        retry_for(Duration) = "retry-for", retry_for.as_secs().clamp(1, i32::MAX as u64).to_string();
+    }
+
+    /// `--hold`, or with `false` no hold even if the script has one.
+    #[must_use]
+    pub fn hold(mut self, hold: bool) -> Self {
+        self.push(Setting::new("hold", None, if hold { Origin::Caller } else { Origin::Off }));
+        self
     }
 
     /// `--wait`: says that this process is about to wait for the job, so that the controller is
     /// asked for a notice when it ends.
     #[must_use]
-    pub fn will_wait(mut self) -> Self {
-        self.options.wait = Some(true);
-        self
+    pub fn will_wait(self) -> Self {
+        self.with("wait", None)
     }
 
-    /// `--nodes`: exactly this many.
+    /// Adds `job` to the jobs that this one depends on. It overrides the script's dependencies.
     #[must_use]
-    pub fn nodes(self, count: u32) -> Self {
-        self.node_range(count..=count)
-    }
-
-    /// `--nodes`: any number in this range.
-    #[must_use]
-    pub fn node_range(mut self, range: RangeInclusive<u32>) -> Self {
-        self.options.nodes = Some(range.into_inner());
-        self
-    }
-
-    /// Adds `job` to the jobs that this one depends on.
-    #[must_use]
-    pub fn after(mut self, condition: After, job: JobId) -> Self {
+    pub fn after(self, condition: After, job: JobId) -> Self {
         let kind = match condition {
             After::Start => "after",
             After::Success => "afterok",
             After::Failure => "afternotok",
             After::End => "afterany",
         };
-        let list = self.options.dependency.get_or_insert_default();
+        let earlier =
+            self.settings.iter().flatten().rfind(|setting| setting.entry.name == "dependency");
+        let mut list = earlier.and_then(|setting| setting.value.clone()).unwrap_or_default();
         list.push(format!("{}{kind}:{job}", if list.is_empty() { "" } else { "," }));
-        self
+        self.dependency(list)
     }
 
     /// [`add_argument`](Self::add_argument), for chaining.

@@ -4,8 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::{env, io};
 
-use super::options::on;
 use super::script::Script;
+use super::setting::Origin;
 use super::{JobSpec, arguments};
 use crate::values::{Error, Result};
 
@@ -15,10 +15,25 @@ impl JobSpec {
     pub fn from_args(words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Self> {
         let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
         let mut spec = Self::new();
-        let used = arguments::read(&words, &mut spec.options).map_err(|(_, error)| error)?;
+        let mut used = 0;
+        loop {
+            let settings = spec.settings.last_mut().expect("there is a component");
+            used += arguments::read(&words[used..], |_| Origin::Caller, settings)?;
+            if words.get(used).is_none_or(|word| word != ":") {
+                break;
+            }
+            used += 1;
+            spec.add_component();
+        }
+        let given =
+            |option| spec.settings.iter().flatten().rfind(|setting| setting.entry.name == option);
+        let directory = given("chdir").and_then(|setting| setting.value.clone());
+        let needs_no_script = ["help", "usage", "version", "external"]
+            .into_iter()
+            .any(|option| given(option).is_some());
         let mut rest = words[used..].iter();
-        spec.script = match (rest.next(), &spec.options.wrap) {
-            _ if on(spec.options.help) => None,
+        spec.script = match (rest.next(), given("wrap")) {
+            _ if needs_no_script => None,
             (None, Some(_)) => None,
             (Some(word), Some(_)) => {
                 return Err(Error::invalid(format!(
@@ -27,13 +42,20 @@ impl JobSpec {
                 )));
             }
             (Some(name), None) if name != "-" => {
-                Some(Script::read(&locate(name, spec.options.directory.as_deref()))?)
+                Some(Script::read(&locate(name, directory.as_deref()))?)
             }
             _ => Some(Script::from_reader(io::stdin(), None)?),
         };
         spec.arguments = rest.cloned().collect();
         let mut line = OsString::from("slurmlink submit ");
-        line.push(words.join(OsStr::new(" ")));
+        // Other users can read this, and a key is stored only as a hash.
+        let is_key = |at: usize| {
+            words[at].as_encoded_bytes().starts_with(b"--key")
+                || (at > 0 && words[at - 1] == "--key")
+        };
+        let shown: Vec<_> =
+            (0..words.len()).filter(|&at| !is_key(at)).map(|at| &*words[at]).collect();
+        line.push(shown.join(OsStr::new(" ")));
         spec.submit_line = Some(line);
         Ok(spec)
     }

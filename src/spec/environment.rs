@@ -1,109 +1,190 @@
 //! The environment that a job is submitted with.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
 
 use bstr::ByteSlice;
-use nix::sys::resource::{Resource, getrlimit};
 use slurm_sys::Release;
 
-use super::counts::Counts;
-use super::options::Options;
-use super::request::Site;
-use crate::values::Environment;
-
-/// Adds what the node needs to give the job its submitter's limits, umask and priority.
-pub fn add_submitter(environment: &mut Environment, directory: &Path, site: &Site) {
-    const LIMITS: [(&str, Resource); 10] = [
-        ("AS", Resource::RLIMIT_AS),
-        ("CORE", Resource::RLIMIT_CORE),
-        ("CPU", Resource::RLIMIT_CPU),
-        ("DATA", Resource::RLIMIT_DATA),
-        ("FSIZE", Resource::RLIMIT_FSIZE),
-        ("MEMLOCK", Resource::RLIMIT_MEMLOCK),
-        ("NOFILE", Resource::RLIMIT_NOFILE),
-        ("NPROC", Resource::RLIMIT_NPROC),
-        ("RSS", Resource::RLIMIT_RSS),
-        ("STACK", Resource::RLIMIT_STACK),
-    ];
-    for (name, resource) in LIMITS.into_iter().filter(|(name, _)| site.propagates(name)) {
-        if let Ok((soft, _)) = getrlimit(resource) {
-            environment.set(format!("SLURM_RLIMIT_{name}"), soft.to_string());
-        }
-    }
-    if let Ok(nice) = rustix::process::getpriority_process(None) {
-        environment.set("SLURM_PRIO_PROCESS", nice.to_string());
-    }
-    if let Ok(host) = nix::unistd::gethostname() {
-        environment.set("SLURM_SUBMIT_HOST", host);
-    }
-    if let Some(umask) = umask() {
-        environment.set_default("SLURM_UMASK", umask);
-    }
-    if let Some(config) = &site.config_file {
-        environment.set("SLURM_CONF", config);
-    }
-    environment.set("SLURM_SUBMIT_DIR", directory);
-}
-
-/// `umask(2)` can only be read by changing it, which would race with the host's other threads.
-fn umask() -> Option<OsString> {
-    /// Opening costs more than reading. The process id is there to notice a fork.
-    static STATUS: Mutex<Option<(u32, Arc<File>)>> = Mutex::new(None);
-    let process = std::process::id();
-    let status = match &mut *STATUS.lock().ok()? {
-        Some((opener, status)) if *opener == process => status.clone(),
-        // A forked child may have closed the descriptor and reused its number, so it is not closed.
-        stale => {
-            let status = Arc::new(File::open("/proc/self/status").ok()?);
-            std::mem::forget(stale.replace((process, status.clone())));
-            status
-        }
-    };
-    let mut start = [0; 128];
-    let length = status.read_at(&mut start, 0).ok()?;
-    let value = start[..length].lines().find_map(|line| line.strip_prefix(b"Umask:"))?;
-    Some(OsStr::from_bytes(value.trim_ascii()).into())
-}
+use super::forms::PROFILES;
+use super::request::{Component, Site};
+use super::submitter;
+use crate::values::{Environment, Error, Result};
 
 /// The job's environment: what `--export` lets through of the submitter's, and the variables that
-/// tell srun and MPI about the options.
+/// tell the node, srun and MPI about the options. `own` is `None` if nothing may be taken from it.
 pub fn for_job(
-    mut own: Environment,
-    options: &Options,
-    counts: &Counts,
+    own: Option<Environment>,
+    components: &[Component],
+    here: &Path,
     site: &Site,
-) -> Environment {
-    let release = site.release;
-    if let (Some(name), true) = (&options.name, release < Release::V24_11) {
-        own.set("SLURM_JOB_NAME", name);
-    }
-    if let Some(dependency) = &options.dependency {
-        own.set("SLURM_JOB_DEPENDENCY", dependency);
-    }
+) -> Result<Environment> {
+    let (options, release) = (&components[0].options, site.release);
+    let inherits = own.is_some();
+    let mut own = own.unwrap_or_default();
     let hydra_bootstraps = HYDRAS.map(|(name, _)| own.get(name).map(OsString::from));
-    let mut job = exported(own, options.export.as_deref(), release);
-
-    let numbers = [
-        ("SLURM_NTASKS", counts.tasks),
-        ("SLURM_NPROCS", counts.tasks),
-        ("SLURM_NTASKS_PER_NODE", options.tasks_per_node.map(u32::from)),
-        ("SLURM_CPUS_PER_TASK", options.cpus_per_task.map(u32::from)),
-    ];
-    for (name, number) in numbers {
-        number.inspect(|number| job.set(name, number.to_string()));
+    let binds_by_variable = own.get("SBATCH_MEM_BIND").is_some();
+    add_option_variables(&mut own, &components[0], site);
+    if inherits && !options.get_user_env {
+        submitter::add_limits(&mut own, options.propagate.as_deref(), site)?;
     }
-    if let Some(tres) = super::request::tres_per_task(options, release) {
-        job.set("SLURM_TRES_PER_TASK", tres);
+    let mut job = Environment::default();
+    if let Some(file) = &options.export_file {
+        (job, own) = (read_file(file)?, Environment::default());
+    }
+    submitter::add_identity(&mut own, here, options.umask);
+    let exported = exported(own, options.export.as_deref(), release);
+    if options.export_file.is_some() {
+        job.overlay(&exported)
+    } else {
+        job = exported
+    }
+    if options.get_user_env {
+        job.set("SLURM_GET_USER_ENV", "1");
+    }
+    if options.distribution.as_ref().is_some_and(|distribution| distribution.is_arbitrary()) {
+        job.set("SLURM_ARBITRARY_NODELIST", options.node_list.as_deref().unwrap_or_default());
+    }
+
+    for (index, component) in components.iter().enumerate() {
+        for (name, value) in component_variables(component, binds_by_variable, release) {
+            match components.len() {
+                1 => job.set(name, value),
+                _ => ["PACK", "HET"]
+                    .iter()
+                    .for_each(|group| job.set(format!("{name}_{group}_GROUP_{index}"), &value)),
+            }
+        }
     }
     if release >= Release::V23_11 {
         add_launcher_hints(&mut job, hydra_bootstraps, site);
     }
-    job
+    job.retain_fitting(255, 256 << 10, |name| {
+        tracing::warn!("the variable {name:.60} is too long for Slurm, and is left out")
+    });
+    Ok(job)
+}
+
+/// These go through `--export` like the submitter's own.
+fn add_option_variables(own: &mut Environment, component: &Component, site: &Site) {
+    let options = &component.options;
+    own.remove("SLURM_STEPMGR");
+    for (name, value) in [
+        ("SLURM_CONTAINER", &options.container),
+        ("SLURM_CONTAINER_ID", &options.container_id),
+        ("SLURM_CONTAINER_TYPE", &options.container_type),
+    ] {
+        value.iter().for_each(|value| own.set_default(name, value));
+    }
+    site.config_file.iter().for_each(|file| own.set("SLURM_CONF", file));
+    options.dependency.iter().for_each(|dependency| own.set("SLURM_JOB_DEPENDENCY", dependency));
+    options.hint.iter().for_each(|hint| own.set("SLURM_HINT", hint));
+    if site.release >= Release::V24_11 {
+        return;
+    }
+    options.name.iter().for_each(|name| own.set("SLURM_JOB_NAME", name));
+    options
+        .open_mode
+        .iter()
+        .for_each(|&mode| own.set("SLURM_OPEN_MODE", if mode == 1 { "a" } else { "t" }));
+    options
+        .accounting_frequency
+        .iter()
+        .for_each(|frequency| own.set("SLURM_ACCTG_FREQ", frequency));
+    if options.profile != 0 {
+        let names: Vec<_> = PROFILES
+            .iter()
+            .filter(|(_, bit)| options.profile & bit != 0)
+            .map(|(name, _)| *name)
+            .collect();
+        own.set("SLURM_PROFILE", if names.is_empty() { "None".into() } else { names.join(",") });
+    }
+    if let Some(frequency) = &options.cpu_frequency {
+        let parts = frequency
+            .0
+            .iter()
+            .zip(["", "-", ":"])
+            .filter_map(|(part, before)| Some(format!("{before}{}", part.as_ref()?.1)));
+        own.set("SLURM_CPU_FREQ_REQ", parts.collect::<String>().trim_start_matches(['-', ':']));
+    }
+}
+
+fn component_variables(
+    component: &Component,
+    binds_by_variable: bool,
+    release: Release,
+) -> Vec<(&'static str, String)> {
+    fn shown(value: Option<impl ToString>) -> Option<String> {
+        value.map(|value| value.to_string())
+    }
+    let Component { options, tres, .. } = component;
+    let (distribution, binding) = (options.distribution.as_ref(), options.memory_binding.as_ref());
+    let older = |value: &Option<String>| value.clone().filter(|_| release < Release::V23_11);
+    let newer = |value: &Option<String>| value.clone().filter(|_| release >= Release::V23_11);
+    let variables = [
+        ("SLURM_NTASKS", shown(options.tasks)),
+        ("SLURM_NPROCS", shown(options.tasks)),
+        ("SLURM_CPUS_PER_TASK", shown(options.cpus_per_task)),
+        ("SLURM_NTASKS_PER_CORE", shown(options.tasks_per_core)),
+        ("SLURM_NTASKS_PER_NODE", shown(options.tasks_per_node)),
+        ("SLURM_NTASKS_PER_SOCKET", shown(options.tasks_per_socket)),
+        ("SLURM_NTASKS_PER_TRES", shown(options.tasks_per_tres)),
+        (
+            "SLURM_NTASKS_PER_GPU",
+            shown(options.tasks_per_gpu.filter(|_| options.tasks_per_tres.is_none())),
+        ),
+        ("SLURM_THREADS_PER_CORE", shown(options.threads_per_core)),
+        ("SLURM_DISTRIBUTION", distribution.map(|distribution| distribution.name.clone())),
+        (
+            "SLURM_DIST_PLANESIZE",
+            shown(distribution.and_then(|distribution| distribution.plane_size)),
+        ),
+        ("SLURM_MEM_BIND", binding.filter(|_| !binds_by_variable).map(|binding| binding.name())),
+        (
+            "SLURM_MEM_BIND_SORT",
+            shown(binding.filter(|binding| binding.has("sort")).map(|_| "sort")),
+        ),
+        (
+            "SLURM_MEM_BIND_VERBOSE",
+            shown(binding.map(|binding| if binding.has("verbose") { "verbose" } else { "quiet" })),
+        ),
+        ("SLURM_CPUS_PER_GPU", shown(options.cpus_per_gpu)),
+        ("SLURM_MEM_PER_GPU", shown(options.memory_per_gpu.map(|memory| memory.as_mib()))),
+        ("SLURM_GPUS", options.gpus.clone()),
+        ("SLURM_GPUS_PER_NODE", options.gpus_per_node.clone()),
+        ("SLURM_GPUS_PER_SOCKET", options.gpus_per_socket.clone()),
+        ("SLURM_GPU_FREQ", options.gpu_frequency.clone()),
+        ("SLURM_GPUS_PER_TASK", older(&options.gpus_per_task)),
+        ("SLURM_GPU_BIND", older(&options.gpu_bind)),
+        ("SLURM_TRES_PER_TASK", newer(&tres.per_task).or(options.tres_per_task.clone())),
+        ("SLURM_TRES_BIND", newer(&tres.bind)),
+    ];
+    variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+/// `--export-file`: a file, or an open descriptor's number, with a NUL after each variable.
+fn read_file(name: &OsStr) -> Result<Environment> {
+    let descriptor =
+        name.to_str().and_then(crate::values::digits::<u16>).filter(|&number| number > 2);
+    let bytes = descriptor
+        .and_then(|number| fs::read(format!("/dev/fd/{number}")).ok())
+        .map_or_else(|| fs::read(name), Ok);
+    let bytes = bytes.map_err(|error| {
+        Error::invalid(format!("--export-file: cannot read {}: {error}", name.display()))
+    })?;
+    let mut environment = Environment::default();
+    for (name, value) in bytes
+        .split(|&byte| byte == 0)
+        .take_while(|entry| !entry.is_empty())
+        .filter_map(|entry| entry.split_once_str("="))
+    {
+        if !matches!(name, b"DISPLAY" | b"ENVIRONMENT" | b"HOSTNAME") {
+            environment.set(OsStr::from_bytes(name), OsStr::from_bytes(value));
+        }
+    }
+    Ok(environment)
 }
 
 /// The variables that choose how MPICH's and Intel's mpiexec start their daemons, and with what.

@@ -1,26 +1,35 @@
 //! What a job asks for, and the readers that fill it in from text.
 
-mod arguments;
+pub(crate) mod arguments;
 mod builder;
 mod command_line;
 mod counts;
 mod environment;
+mod foreign;
+mod forms;
 mod options;
 mod request;
 mod script;
+pub(crate) mod setting;
+mod submitter;
 mod table;
+mod tres;
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use slurm_sys::Release;
 
 pub use builder::After;
+pub(crate) use options::Options;
 pub use options::Reporting;
-pub(crate) use request::{Request, Site};
-pub use table::option_help;
+pub(crate) use request::{Component, Request, Site};
+pub use table::{option_help, option_names};
 
 use crate::values::{Environment, Result};
-use options::Options;
 use script::Script;
+use setting::{Origin, Setting};
+use table::Scope;
 
 /// A batch job to submit: a script or a command, and sbatch's options for it.
 ///
@@ -34,13 +43,30 @@ use script::Script;
 /// spec.set("time", Some("1:30:00"))?;
 /// # Ok::<(), slurmlink::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct JobSpec {
     script: Option<Script>,
     arguments: Vec<OsString>,
-    options: Options,
+    /// The caller's, for each component; there is at least one list.
+    pub(crate) settings: Vec<Vec<Setting>>,
     variables: Vec<(OsString, OsString)>,
+    environment: Option<Environment>,
+    submit_directory: Option<PathBuf>,
     submit_line: Option<OsString>,
+}
+
+impl Default for JobSpec {
+    fn default() -> Self {
+        Self {
+            script: None,
+            arguments: Vec::new(),
+            settings: vec![Vec::new()],
+            variables: Vec::new(),
+            environment: None,
+            submit_directory: None,
+            submit_line: None,
+        }
+    }
 }
 
 impl JobSpec {
@@ -51,8 +77,7 @@ impl JobSpec {
 
     /// A job that runs `command` with `/bin/sh`, like `sbatch --wrap`.
     pub fn wrap(command: impl Into<OsString>) -> Self {
-        let options = Options { wrap: Some(command.into()), ..Options::default() };
-        Self { options, ..Self::default() }
+        Self::new().with("wrap", Some(command.into()))
     }
 
     /// A job that runs the script `text`, with its directives.
@@ -69,12 +94,20 @@ impl JobSpec {
 
     /// Sets the option that sbatch calls `--{option}`. A flag takes `None`.
     pub fn set(&mut self, option: &str, value: Option<impl AsRef<OsStr>>) -> Result<()> {
-        table::by_name(option)?.apply(&mut self.options, value.as_ref().map(AsRef::as_ref))
+        let value = value.map(|value| value.as_ref().into());
+        self.push(Setting::new(table::by_name(option)?.name, value, Origin::Caller).checked()?);
+        Ok(())
     }
 
     /// Sets a flag, such as `hold`.
     pub fn set_flag(&mut self, option: &str) -> Result<()> {
         self.set(option, None::<&OsStr>)
+    }
+
+    /// Makes the job heterogeneous: options that are set from now on are for a further component,
+    /// like those after a `:` among sbatch's arguments.
+    pub fn add_component(&mut self) {
+        self.settings.push(Vec::new());
     }
 
     /// Adds an argument for the script.
@@ -87,14 +120,85 @@ impl JobSpec {
         self.variables.push((name.into(), value.into()));
     }
 
-    /// The options that concern the submitter and not the job.
-    pub fn reporting(&self) -> Result<Reporting> {
-        Ok(self.effective_options(&Environment::of_process())?.reporting())
+    /// Submits as if these were the process's variables, `SBATCH_*` ones included.
+    pub fn set_environment<T: AsRef<OsStr>>(
+        &mut self,
+        variables: impl IntoIterator<Item = (T, T)>,
+    ) -> Result<()> {
+        let mut environment = Environment::default();
+        for (name, value) in variables {
+            environment.set(request::checked_name(name.as_ref())?, value);
+        }
+        self.environment = Some(environment);
+        Ok(())
     }
 
-    fn effective_options(&self, environment: &Environment) -> Result<Options> {
-        let unset = Options::default();
-        let script = self.script.as_ref().map_or(&unset, |script| &script.options);
-        Options::layered(&self.options, table::from_variables(environment)?, script)
+    /// Submits as if this were the process's working directory.
+    pub fn set_submit_directory(&mut self, directory: impl Into<PathBuf>) {
+        self.submit_directory = Some(directory.into());
+    }
+
+    /// The options that concern the submitter and not the job.
+    pub fn reporting(&self) -> Reporting {
+        const NAMES: [&str; 8] =
+            ["help", "usage", "version", "parsable", "quiet", "verbose", "test-only", "wait"];
+        let variables = setting::from_variables(
+            &self.environment.clone().unwrap_or_else(Environment::of_process),
+            Release::V22_05,
+        );
+        let script = self.script.iter().flat_map(|script| script.components.iter().flatten());
+        let all = script.chain(&variables).chain(self.settings.iter().flatten());
+        let flags: Vec<_> = all.filter(|setting| NAMES.contains(&setting.entry.name)).collect();
+        setting::in_any_release(|release| setting::add_up(&flags, release))
+            .unwrap_or_default()
+            .reporting
+    }
+
+    fn push(&mut self, setting: Setting) {
+        let settings = self.settings.last_mut().expect("there is a component");
+        // A spec that is reused with ever new values must not grow. Only these add to themselves.
+        if !["mail-type", "kill-on-invalid-dep"].contains(&setting.entry.name) {
+            settings.retain(|earlier| {
+                earlier.entry.name != setting.entry.name || earlier.abbreviation.is_some()
+            });
+        }
+        settings.push(setting);
+    }
+
+    fn with(mut self, option: &str, value: Option<OsString>) -> Self {
+        self.push(Setting::new(option, value, Origin::Caller));
+        self
+    }
+
+    /// The options of each component.
+    fn options(&self, environment: &Environment, release: Release) -> Result<Vec<Options>> {
+        let variables = setting::from_variables(environment, release);
+        let scripted = self.script.as_ref().map_or(&[][..], |script| &script.components);
+        let mut translated = Vec::new();
+        if let Some(foreign) = self.script.as_ref().and_then(|script| script.foreign.as_ref()) {
+            let asked = scripted[0].iter().chain(&variables).chain(&self.settings[0]);
+            if !setting::add_up(
+                &asked.filter(|setting| setting.entry.name == "ignore-pbs").collect::<Vec<_>>(),
+                release,
+            )?
+            .ignore_pbs
+            {
+                translated = foreign.translate(
+                    &mut setting::add_up(&Vec::from_iter(&scripted[0]), release)?,
+                    release,
+                )?;
+            }
+        }
+        let mut settings: Vec<&Setting> = Vec::new();
+        let component = |index: usize| {
+            settings.retain(|setting| setting.entry.scope != Scope::Part);
+            settings.extend(
+                scripted.get(index).into_iter().flatten().chain(&translated).chain(&variables),
+            );
+            // The caller's last options also serve the components that only the script has.
+            settings.extend(&self.settings[index.min(self.settings.len() - 1)]);
+            setting::add_up(&settings, release)
+        };
+        (0..scripted.len().max(self.settings.len())).map(component).collect()
     }
 }

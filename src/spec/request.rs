@@ -5,12 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use nix::unistd::{Uid, User, getgid, getuid};
 use slurm_sys::Release;
 
-use super::JobSpec;
-use super::counts::Counts;
-use super::environment;
-use super::options::{Options, on};
+use super::forms::flag;
+use super::options::Options;
+use super::tres::Tres;
+use super::{JobSpec, counts, environment};
 use crate::values::key::{Candidate, Key};
 use crate::values::{Environment, Error, ErrorKind, Result};
 
@@ -26,31 +27,45 @@ pub struct Site {
     pub unpropagated_limits: String,
     /// `MpiParams`.
     pub mpi_parameters: String,
+    /// `SchedulerParameters`.
+    pub scheduler_parameters: String,
+    /// `SlurmctldParameters`.
+    pub controller_parameters: String,
+    /// `CpuFreqGovernors`.
+    pub governors: u32,
+    /// `CliFilterPlugins`.
+    pub cli_filters: String,
 }
 
 impl Site {
-    pub fn propagates(&self, limit: &str) -> bool {
-        let names = |list: &str| {
-            list.split(',').any(|name| name == "ALL" || name.trim_start_matches("RLIMIT_") == limit)
-        };
-        match &*self.unpropagated_limits {
-            "" => names(&self.propagated_limits),
-            exceptions => !names(exceptions),
-        }
+    pub fn largest_script(&self) -> usize {
+        let set = self
+            .scheduler_parameters
+            .split(',')
+            .find_map(|item| item.trim().strip_prefix("max_script_size="));
+        set.and_then(|size| size.parse().ok()).unwrap_or(4 << 20)
     }
 }
 
-pub struct Request {
-    /// With the name filled in and the paths made absolute.
+/// A plain job, or one component of a heterogeneous one.
+pub struct Component {
+    /// With the counts derived, the name filled in and the paths made absolute.
     pub options: Options,
-    pub counts: Counts,
-    pub tres_per_task: Option<String>,
-    pub script: Arc<CString>,
+    pub tres: Tres,
+    pub least_cpus: u32,
+}
+
+pub struct Request {
+    /// There is at least one.
+    pub components: Vec<Component>,
+    /// `None` for an allocation with no script.
+    pub script: Option<Arc<CString>>,
     /// The script's path and its arguments.
     pub command: Vec<OsString>,
     pub environment: Environment,
     pub submit_line: Option<OsString>,
-    pub input: OsString,
+    pub user: u32,
+    pub group: u32,
     /// What tells this submission from any other.
     pub tag: u32,
     /// If it is to be held until it is chosen among the jobs with its key.
@@ -61,90 +76,199 @@ pub struct Request {
 
 impl Request {
     pub fn new(spec: &JobSpec, site: &Site) -> Result<Self> {
-        let mut own = Environment::of_process();
-        let mut options = spec.effective_options(&own)?;
-        let here = std::env::current_dir()
-            .map_err(|error| Error::system("find the working directory", error))?;
-        let script = script_text(spec, &options)?;
+        let mut request = Self::without_script(spec, site)?;
+        if request.options().flags & flag::EXTERNAL != 0 {
+            request.environment = Environment::default();
+            return Ok(request);
+        }
+        let script = script_text(spec, request.options())?;
+        let (size, largest) = (script.as_bytes().len(), site.largest_script());
+        if size > largest {
+            return Err(Error::invalid(format!(
+                "the script has {size} bytes, and this site's max_script_size is {largest}"
+            )));
+        }
+        request.script = Some(script);
+        Ok(request)
+    }
+
+    pub fn without_script(spec: &JobSpec, site: &Site) -> Result<Self> {
+        let own = spec.environment.clone().unwrap_or_else(Environment::of_process);
+        let here = spec
+            .submit_directory
+            .as_deref()
+            .map_or_else(std::env::current_dir, std::path::absolute);
+        let here = here.map_err(|error| Error::system("find the working directory", error))?;
         let path = spec.script.as_ref().and_then(|script| script.path.as_deref());
+        let host_file = own.get("SLURM_HOSTFILE").map(|file| file.to_string_lossy().into_owned());
+        let all = spec.options(&own, site.release)?.into_iter();
+        let components =
+            all.map(|options| Component::new(options, path, &here, host_file.clone(), site));
+        let mut components = components.collect::<Result<Vec<_>>>()?;
 
-        let default_name = match path.and_then(Path::file_name) {
-            _ if options.wrap.is_some() => Some(OsStr::new("wrap")),
-            name => name,
-        };
-        options.name = options.name.or(default_name.map(Into::into));
-        let directory = options.directory.as_ref().map_or(here.clone(), |dir| here.join(dir));
-        for file in [&mut options.output, &mut options.error].into_iter().flatten() {
-            *file = if file.eq_ignore_ascii_case("none") {
-                "/dev/null".into()
-            } else {
-                directory.join(&file).into()
-            };
+        let options = &components[0].options;
+        let stranger = stranger(options)?;
+        // The submitter's variables may hold its secrets, so another user gets them only on request.
+        let shares = stranger.is_none() || spec.environment.is_some() || options.export.is_some();
+        let mut environment =
+            environment::for_job(shares.then_some(own), &components, &here, site)?;
+        if let Some(user) = stranger.as_ref().filter(|_| !shares) {
+            ["USER", "LOGNAME"].iter().for_each(|name| environment.set(name, &user.name));
+            environment.set("HOME", &user.dir);
+            environment.set("SHELL", &user.shell);
+            environment.set("PATH", "/usr/local/bin:/usr/bin:/bin");
         }
-        options.directory = Some(directory.into());
-
-        let counts = Counts::derive(&options, site.release)?;
-        environment::add_submitter(&mut own, &here, site);
-        let mut environment = environment::for_job(own, &options, &counts, site);
         for (name, value) in &spec.variables {
-            if name.is_empty() || name.as_bytes().contains(&b'=') {
-                return Err(Error::invalid(format!("{name:?} cannot be a variable's name")));
-            }
-            environment.set(name, value);
+            environment.set(checked_name(name)?, value);
         }
-        options.name.get_or_insert_with(|| "sbatch".into());
+        let group =
+            options.gid.unwrap_or(stranger.as_ref().map_or(getgid(), |user| user.gid).as_raw());
+        components
+            .iter_mut()
+            .for_each(|part| _ = part.options.name.get_or_insert_with(|| "sbatch".into()));
 
         // The node replaces the first word with its own copy of the script.
         let first =
             path.map(OsString::from).or((!spec.arguments.is_empty()).then(|| "script".into()));
         Ok(Self {
-            tres_per_task: tres_per_task(&options, site.release),
-            options,
-            counts,
-            script,
+            components,
+            script: None,
             command: first.into_iter().chain(spec.arguments.iter().cloned()).collect(),
             environment,
             submit_line: spec.submit_line.clone(),
-            input: "/dev/null".into(),
+            user: stranger.map_or(getuid(), |user| user.uid).as_raw(),
+            group,
             tag: 0,
             candidate: None,
             notify: None,
         })
     }
 
+    /// The first component's, which speak for the whole job.
+    pub fn options(&self) -> &Options {
+        &self.components[0].options
+    }
+
     pub fn stand_as_candidate(&mut self, key: Key) {
+        let Options { hold, mail_user, priority, .. } = self.options();
+        self.candidate = Some(Candidate {
+            stays_held: *hold,
+            priority: *priority,
+            mail_user: mail_user.clone().unwrap_or_default(),
+        });
         self.tag = key.tag;
-        self.input = key.spell(&self.input);
-        self.candidate =
-            Some(Candidate { stays_held: on(self.options.hold), mail_user: String::new() });
-        self.options.hold = Some(true);
+        // Holding one component holds the job.
+        let first = &mut self.components[0].options;
+        first.input = first.input.as_ref().map(|input| key.spell(input));
+        first.hold = true;
     }
 }
 
-pub fn tres_per_task(options: &Options, release: Release) -> Option<String> {
-    let cpus = options.cpus_per_task.filter(|_| release >= Release::V23_11)?;
-    Some(format!("cpu{}{cpus}", if release < Release::V24_05 { ':' } else { '=' }))
+impl Component {
+    fn new(
+        mut options: Options,
+        script: Option<&Path>,
+        here: &Path,
+        host_file: Option<String>,
+        site: &Site,
+    ) -> Result<Self> {
+        check(&options, site)?;
+        let default_name = match script.and_then(Path::file_name) {
+            _ if options.wrap.is_some() => Some(OsStr::new("wrap")),
+            _ if options.flags & flag::EXTERNAL != 0 => Some(OsStr::new("external")),
+            name => name,
+        };
+        options.name = options.name.or(default_name.map(Into::into));
+        let directory = options.directory.as_ref().map_or(here.into(), |dir| here.join(dir));
+        options.input.get_or_insert_with(|| "/dev/null".into());
+        for file in
+            [&mut options.input, &mut options.output, &mut options.error].into_iter().flatten()
+        {
+            *file = directory.join(&file).into();
+        }
+        options.directory = Some(directory.into());
+        let tres = Tres::derive(&mut options, site.release)?;
+        let least_cpus = counts::derive(&mut options, host_file, site.release)?;
+        Ok(Self { options, tres, least_cpus })
+    }
+}
+
+/// What sbatch refuses by itself, and the controller would take.
+fn check(options: &Options, site: &Site) -> Result<()> {
+    let release = site.release;
+    let governor = options.cpu_frequency.as_ref().and_then(|frequency| frequency.0[2].as_ref());
+    let manages_steps = options.flags & flag::STEP_MANAGER != 0
+        || site.controller_parameters.contains("enable_stepmgr");
+    let faults = [
+        (
+            governor.is_some_and(|(code, _)| code & site.governors & !(1 << 31) == 0),
+            "--cpu-freq: this site's CpuFreqGovernors lacks that governor",
+        ),
+        (options.reserved_ports.is_some() && !manages_steps, "--resv-ports needs --stepmgr"),
+        (
+            release >= Release::V23_02
+                && options
+                    .tasks_per_core
+                    .zip(options.threads_per_core)
+                    .is_some_and(|(tasks, threads)| tasks > threads),
+            "--ntasks-per-core cannot be more than --threads-per-core",
+        ),
+        (
+            options.flags & flag::ONE_TASK_PER_SHARING != 0
+                && !options
+                    .tres_per_task
+                    .as_ref()
+                    .is_some_and(|list| list.contains("shard") || list.contains("mps")),
+            "--gres-flags=one-task-per-sharing needs a shared GRES in --tres-per-task",
+        ),
+    ];
+    faults.iter().find(|(found, _)| *found).map_or(Ok(()), |(_, what)| Err(Error::invalid(*what)))
+}
+
+/// The user that the job is for, if that is not the submitter.
+fn stranger(options: &Options) -> Result<Option<User>> {
+    if options.uid.or(options.gid).is_some() && !getuid().is_root() {
+        return Err(Error::new(ErrorKind::Denied, "only root may use --uid and --gid"));
+    }
+    let other = options.uid.filter(|&uid| uid != getuid().as_raw());
+    let known = |uid| {
+        User::from_uid(Uid::from_raw(uid))
+            .ok()
+            .flatten()
+            .ok_or_else(|| Error::invalid(format!("--uid: there is no user {uid}")))
+    };
+    other.map(known).transpose()
+}
+
+pub fn checked_name(name: &OsStr) -> Result<&OsStr> {
+    let fits = !name.is_empty() && !name.as_bytes().contains(&b'=');
+    fits.then_some(name)
+        .ok_or_else(|| Error::invalid(format!("{name:?} cannot be a variable's name")))
 }
 
 fn script_text(spec: &JobSpec, options: &Options) -> Result<Arc<CString>> {
-    match (&spec.script, &options.wrap) {
-        (Some(script), None) => match script.foreign_directive {
-            Some(line) if !on(options.ignore_pbs) => Err(Error::new(
-                ErrorKind::Unsupported,
-                format!(
-                    "line {line}: slurmlink does not support #PBS and #BSUB directives; \
-                     --ignore-pbs submits the script without them"
-                ),
-            )),
-            _ => Ok(script.text.clone()),
-        },
+    let with_nul = |_| Error::invalid("a script cannot hold a NUL byte");
+    let script = match (&spec.script, &options.wrap) {
+        (Some(script), None) => script.text.clone(),
         (None, Some(command)) => {
             // The same bytes as sbatch stores, for tools that look at a job's script.
             let head = b"#!/bin/sh\n# This script was created by sbatch --wrap.\n\n";
-            let text = CString::new([head, command.as_bytes(), b"\n"].concat());
-            Ok(text.map_err(|_| Error::invalid("--wrap cannot hold a NUL byte"))?.into())
+            CString::new([head, command.as_bytes(), b"\n"].concat()).map_err(with_nul)?.into()
         }
-        (Some(_), Some(_)) => Err(Error::invalid("a job has a script or --wrap, not both")),
-        (None, None) => Err(Error::invalid("the job has nothing to run: give a script or --wrap")),
-    }
+        (Some(_), Some(_)) => return Err(Error::invalid("a job has a script or --wrap, not both")),
+        (None, None) => {
+            return Err(Error::invalid("the job has nothing to run: give a script or --wrap"));
+        }
+    };
+    let Some(file) = &options.burst_buffer_file else { return Ok(script) };
+    let directives = std::fs::read(file).map_err(|error| {
+        Error::invalid(format!("--bbf: cannot read {}: {error}", file.display()))
+    })?;
+    let mut halves = script.as_bytes().splitn(2, |&byte| byte == b'\n');
+    let pieces = [
+        halves.next().unwrap_or_default(),
+        directives.strip_suffix(b"\n").unwrap_or(&directives),
+        halves.next().unwrap_or_default(),
+    ];
+    Ok(CString::new(pieces.join(&b'\n')).map_err(with_nul)?.into())
 }

@@ -10,8 +10,9 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 
 use super::arguments;
-use super::options::Options;
-use crate::values::{Error, ErrorKind, Result};
+use super::foreign::Foreign;
+use super::setting::{Origin, Setting};
+use crate::values::{Error, Result};
 
 /// The most that any site's `max_script_size` can be.
 const LARGEST: usize = 512 << 20;
@@ -21,9 +22,10 @@ pub struct Script {
     /// As it will be stored: without a byte order mark, and with Unix line ends.
     pub text: Arc<CString>,
     pub path: Option<PathBuf>,
-    pub options: Options,
-    /// The first `#PBS` or `#BSUB` line.
-    pub foreign_directive: Option<usize>,
+    /// The directives of each component; there is at least one list.
+    pub components: Vec<Vec<Setting>>,
+    /// Its `#BSUB` directives, or else its `#PBS` ones.
+    pub foreign: Option<Foreign>,
 }
 
 impl Script {
@@ -41,16 +43,12 @@ impl Script {
     }
 
     pub fn parse(text: &[u8], path: Option<&Path>) -> Result<Self> {
-        let at =
-            |(line, error): (usize, Error)| error.at(format_args!("{}, line {line}", label(path)));
-        let text = clean(text).map_err(at)?;
-        let options = directives(text.as_bytes(), &label(path)).map_err(at)?;
-        let foreign_directive = ["\n#PBS", "\n#BSUB"]
-            .iter()
-            .find_map(|marker| text.as_bytes().find(marker))
-            .map(|offset| line_at(text.as_bytes(), offset + 1));
-        let path = path.map(Into::into);
-        Ok(Self { text: text.into(), path, options, foreign_directive })
+        let label: Arc<str> = label(path).into();
+        let text =
+            clean(text).map_err(|(line, error)| Origin::Line(label.clone(), line).blame(error))?;
+        let components = directives(text.as_bytes(), &label)?;
+        let foreign = foreign_directives(text.as_bytes(), &label);
+        Ok(Self { text: text.into(), path: path.map(Into::into), components, foreign })
     }
 }
 
@@ -78,7 +76,7 @@ fn clean(text: &[u8]) -> Result<CString, (usize, Error)> {
             "a batch script must start with #! and an interpreter, as in #!/bin/sh",
         ));
     }
-    let text = match text.find("\r\n") {
+    let text = match text.contains(&b'\r').then(|| text.find("\r\n")).flatten() {
         None if !text.contains(&b'\n') => text.replace("\r", "\n"),
         None => text.to_vec(),
         Some(_) if text.find_iter("\r\n").count() == text.find_iter("\n").count() => {
@@ -96,36 +94,68 @@ fn clean(text: &[u8]) -> Result<CString, (usize, Error)> {
     })
 }
 
-fn directives(text: &[u8], label: &str) -> Result<Options, (usize, Error)> {
-    // All the lines make one list of words: an option's value may be on the next line.
-    let (mut words, mut lines) = (Vec::new(), Vec::new());
+fn directives(text: &[u8], label: &Arc<str>) -> Result<Vec<Vec<Setting>>> {
+    // A component's lines make one list of words: an option's value may be on the next line.
+    let mut components = vec![(Vec::new(), Vec::new())];
     let mut commands_began = false;
     for (line, number) in text.lines().zip(1..) {
         let trimmed = line.trim_ascii_start();
         let directive = trimmed.strip_prefix(b"#SBATCH").or(trimmed.strip_prefix(b"#SLURM"));
-        let ignored = |why| tracing::warn!("{label}, line {number}: ignored, as by sbatch: {why}");
+        let ignored =
+            |why: &str| tracing::warn!("{label}, line {number}: ignored, as by sbatch: {why}");
         match directive {
             None => commands_began |= !trimmed.is_empty() && !trimmed.starts_with(b"#"),
             Some(_) if commands_began => ignored("this directive comes after the first command"),
             Some(_) if trimmed.len() < line.len() => ignored("this directive is indented"),
             Some(rest) => {
-                words.extend(split(rest).map_err(|error| (number, error))?);
+                let more = split(rest)
+                    .map_err(|error| Origin::Line(label.clone(), number).blame(error))?;
+                if more.first().is_some_and(|word| {
+                    ["hetjob", "packjob"]
+                        .iter()
+                        .any(|separator| word.eq_ignore_ascii_case(separator))
+                }) {
+                    more[1..].iter().take(1).for_each(|_| ignored("what follows the separator"));
+                    components.push(Default::default());
+                    continue;
+                }
+                let (words, lines) = components.last_mut().expect("there is a component");
+                words.extend(more);
                 lines.resize(words.len(), number);
             }
         }
     }
-    let mut options = Options::default();
-    let used = arguments::read(&words, &mut options).map_err(|(at, error)| (lines[at], error))?;
-    match words.get(used) {
-        None => Ok(options),
-        Some(word)
-            if word.eq_ignore_ascii_case("hetjob") || word.eq_ignore_ascii_case("packjob") =>
-        {
-            let what = "slurmlink does not support heterogeneous jobs";
-            Err((lines[used], Error::new(ErrorKind::Unsupported, what)))
-        }
-        Some(word) => Err((lines[used], Error::invalid(format!("{word:?} is not an option")))),
-    }
+    let read = |(words, lines): (Vec<OsString>, Vec<usize>)| {
+        let origin = |index: usize| Origin::Line(label.clone(), lines[index]);
+        let mut settings = Vec::new();
+        let used = arguments::read(&words, origin, &mut settings)?;
+        words.get(used).map_or(Ok(settings), |word| {
+            Err(origin(used).blame(Error::invalid(format!("{word:?} is not an option"))))
+        })
+    };
+    components.into_iter().map(read).collect()
+}
+
+/// These may come after commands, up to the hundredth line that is not a comment. They are not
+/// checked yet, since `--ignore-pbs` may make them plain comments.
+fn foreign_directives(text: &[u8], label: &Arc<str>) -> Option<Foreign> {
+    [("#BSUB", false), ("#PBS", true)].into_iter().find_map(|(marker, is_pbs)| {
+        let mut commands = 0;
+        let early = text.lines().zip(1..).take_while(|(line, _)| {
+            commands += usize::from(!line.starts_with(b"#"));
+            commands <= 100
+        });
+        let mut lines = early
+            .filter_map(|(line, number)| Some((line.strip_prefix(marker.as_bytes())?, number)))
+            .peekable();
+        lines.peek()?;
+        let words = lines.flat_map(|(rest, number)| {
+            let words =
+                split(rest).unwrap_or_else(|_| vec![OsString::from_vec(rest.trim_ascii().into())]);
+            words.into_iter().map(move |word| (word, Origin::Line(label.clone(), number)))
+        });
+        Some(Foreign { is_pbs, words: words.collect() })
+    })
 }
 
 /// Splits a directive into words. Quotes group, a backslash protects the next byte, and `#` starts
@@ -162,6 +192,14 @@ mod tests {
     use super::*;
     use proptest::prelude::*;
 
+    fn options(script: &Script) -> crate::spec::Options {
+        crate::spec::setting::add_up(
+            &Vec::from_iter(&script.components[0]),
+            slurm_sys::Release::V22_05,
+        )
+        .unwrap()
+    }
+
     fn parse(text: &str) -> Result<Script> {
         Script::parse(text.as_bytes(), None)
     }
@@ -170,9 +208,11 @@ mod tests {
     fn only_unindented_directives_before_the_first_command_count() {
         let text = "#!/bin/sh\n\n#SBATCH-N2 -J # año\n# note\n#SBATCH 'a # b'\n #SBATCH -n3\n\
                     ##SBATCH -n4\ntrue\n#SBATCH -n5\n";
-        let expected =
-            Options { nodes: Some((2, 2)), name: Some("a # b".into()), ..Options::default() };
-        assert_eq!(parse(text).unwrap().options, expected);
+        let options = options(&parse(text).unwrap());
+        assert_eq!(
+            (options.nodes.unwrap().most, options.name, options.tasks),
+            (2, Some("a # b".into()), None)
+        );
     }
 
     #[test]
@@ -202,7 +242,7 @@ mod tests {
             let clean = format!("#!/bin/sh\n\n#SBATCH -J {quote}{escaped}{quote} # c\ntrue\n");
             let saved = format!("{}{}", if bom { "\u{feff}" } else { "" }, clean.replace('\n', &end));
             let script = parse(&saved).unwrap();
-            prop_assert_eq!(script.options.name, Some(name.into()));
+            prop_assert_eq!(options(&script).name, Some(name.into()));
             prop_assert_eq!(script.text.as_bytes(), clean.as_bytes());
         }
 

@@ -1,14 +1,16 @@
 //! The one table of options, shared by scripts, arguments, variables and `JobSpec::set`.
 
-use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
-use std::str::FromStr;
+use std::time::Duration;
 
+use slurm_sys::Release;
+
+use super::forms::{Value, flag};
 use super::options::Options;
-use crate::values::{Environment, Error, ErrorKind, Result, digits};
+use crate::values::{Error, Result};
 
 /// Whether an option has a value.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Takes {
     Flag,
     Value,
@@ -16,203 +18,253 @@ pub enum Takes {
     Optional,
 }
 
-type Setter = fn(&mut Options, Option<&OsStr>) -> Result<()>;
-
-pub struct Entry {
-    pub name: &'static str,
-    pub takes: Takes,
-    letter: Option<char>,
-    variables: &'static [&'static str],
-    /// `None` for an option that sbatch has and slurmlink does not.
-    set: Option<Setter>,
+/// Whom an option is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// The whole job: later components of a heterogeneous job inherit it.
+    Job,
+    /// One component.
+    Part,
+    /// Like `Job`, but sbatch has no such option, so it cannot be abbreviated.
+    Own,
+    /// Only a variable or a `#PBS` line can set it.
+    Hidden,
 }
 
+#[derive(Debug)]
+pub struct Entry {
+    pub name: &'static str,
+    pub letter: Option<char>,
+    pub takes: Takes,
+    pub scope: Scope,
+    pub variables: &'static [&'static str],
+    since: Option<Release>,
+    until: Option<Release>,
+    pub set: fn(&mut Options, Value) -> Result<()>,
+}
+
+/// A row is the name, the letter, what it takes, whom it is for, the releases that have it, its
+/// variables, and what it does to the options `o` given the value `v`.
 macro_rules! table {
     (@maybe) => { None };
     (@maybe $value:expr) => { Some($value) };
-    ($($name:literal $($letter:literal)? $takes:ident $([$($variable:literal),*])?
-        $(=> $field:ident: $read:ident)?;)*) => {
-        static TABLE: &[Entry] = &[$(Entry {
+    (|$o:ident, $v:ident| $($name:literal $($letter:literal)? $takes:ident $scope:ident
+        $(($($since:ident)? .. $($until:ident)?))? $([$($variable:literal),*])? => $effect:expr;)*) => {
+        pub static TABLE: &[Entry] = &[$(Entry {
             name: $name,
-            takes: Takes::$takes,
             letter: table!(@maybe $($letter)?),
+            takes: Takes::$takes,
+            scope: Scope::$scope,
             variables: &[$($($variable),*)?],
-            set: table!(@maybe $(|options, value| {
-                options.$field = Some($read(value)?);
+            since: table!(@maybe $($(Release::$since)?)?),
+            until: table!(@maybe $($(Release::$until)?)?),
+            #[allow(unused_variables)]
+            set: |$o, $v| {
+                $effect;
                 Ok(())
-            })?),
+            },
         }),*];
     };
 }
 
-table! {
-    "account" 'A' Value ["SBATCH_ACCOUNT"];
-    "acctg-freq" Value ["SBATCH_ACCTG_FREQ"];
-    "array" 'a' Value ["SBATCH_ARRAY_INX"] => array: parsed;
-    "autocomplete" Value;
-    "batch" Value ["SBATCH_BATCH"];
-    "bb" Value ["SBATCH_BURST_BUFFER"];
-    "bbf" Value;
-    "begin" 'b' Value;
-    "chdir" 'D' Value => directory: text;
-    "cluster" Value;
-    "cluster-constraint" Value ["SBATCH_CLUSTER_CONSTRAINT"];
-    "clusters" 'M' Value ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"];
-    "comment" Value => comment: text;
-    "consolidate-segments" Flag ["SBATCH_CONSOLIDATE_SEGMENTS"];
-    "constraint" 'C' Value ["SBATCH_CONSTRAINT"] => constraint: text;
-    "container" Value ["SBATCH_CONTAINER"];
-    "container-id" Value ["SBATCH_CONTAINER_ID"];
-    "container-type" Value ["SBATCH_CONTAINER_TYPE"];
-    "context" Value;
-    "contiguous" Flag;
-    "core-spec" 'S' Value ["SBATCH_CORE_SPEC"];
-    "cores-per-socket" Value;
-    "cpu-freq" Value ["SBATCH_CPU_FREQ_REQ"];
-    "cpus-per-gpu" Value ["SBATCH_CPUS_PER_GPU"];
-    "cpus-per-task" 'c' Value => cpus_per_task: count;
-    "deadline" Value;
-    "delay-boot" Value ["SBATCH_DELAY_BOOT"];
-    "dependency" 'd' Value => dependency: text;
-    "distribution" 'm' Value ["SBATCH_DISTRIBUTION"];
-    "error" 'e' Value ["SBATCH_ERROR"] => error: text;
-    "exclude" 'x' Value;
-    "exclusive" Optional ["SBATCH_EXCLUSIVE"];
-    "export" Value ["SBATCH_EXPORT"] => export: text;
-    "export-file" Value;
-    "external" Flag;
-    "extra" Value;
-    "extra-node-info" 'B' Value;
-    "get-user-env" Optional ["SBATCH_GET_USER_ENV"];
-    "gid" Value;
-    "gpu-bind" Value ["SBATCH_GPU_BIND"];
-    "gpu-freq" Value ["SBATCH_GPU_FREQ"];
-    "gpus" 'G' Value ["SBATCH_GPUS"];
-    "gpus-per-node" Value ["SBATCH_GPUS_PER_NODE"];
-    "gpus-per-socket" Value ["SBATCH_GPUS_PER_SOCKET"];
-    "gpus-per-task" Value ["SBATCH_GPUS_PER_TASK"];
-    "gres" Value ["SBATCH_GRES"];
-    "gres-flags" Value ["SBATCH_GRES_FLAGS"];
-    "help" 'h' Flag => help: flag;
-    "hint" Value ["SLURM_HINT", "SBATCH_HINT"];
-    "hold" 'H' Flag => hold: flag;
-    "ignore-pbs" Flag ["SBATCH_IGNORE_PBS"] => ignore_pbs: flag;
-    "input" 'i' Value ["SBATCH_INPUT"];
-    "job-name" 'J' Value ["SBATCH_JOB_NAME"] => name: text;
-    "key" Value => key: text;
-    "kill-on-invalid-dep" Value;
-    "licenses" 'L' Value;
-    "mail-type" Value;
-    "mail-user" Value;
-    "mcs-label" Value;
-    "mem" Value ["SBATCH_MEM_PER_NODE"] => memory: parsed;
-    "mem-bind" Value ["SBATCH_MEM_BIND"];
-    "mem-per-cpu" Value ["SBATCH_MEM_PER_CPU"] => memory_per_cpu: parsed;
-    "mem-per-gpu" Value ["SBATCH_MEM_PER_GPU"];
-    "mem-update" Value;
-    "mincpus" Value;
-    "network" Value ["SBATCH_NETWORK"];
-    "nice" Optional;
-    "no-kill" 'k' Optional ["SBATCH_NO_KILL"];
-    "no-requeue" Flag ["SBATCH_NO_REQUEUE"];
-    "nodefile" 'F' Value;
-    "nodelist" 'w' Value ["SLURM_HOSTFILE"];
-    "nodes" 'N' Value => nodes: node_range;
-    "ntasks" 'n' Value => tasks: count;
-    "ntasks-per-core" Value;
-    "ntasks-per-gpu" Value;
-    "ntasks-per-node" Value => tasks_per_node: count;
-    "ntasks-per-socket" Value;
-    "ntasks-per-tres" Value;
-    "oom-kill-step" Optional;
-    "open-mode" Value ["SBATCH_OPEN_MODE"];
-    "output" 'o' Value ["SBATCH_OUTPUT"] => output: text;
-    "overcommit" 'O' Flag ["SBATCH_OVERCOMMIT"];
-    "oversubscribe" 's' Flag;
-    "parsable" Flag => parsable: flag;
-    "partition" 'p' Value ["SBATCH_PARTITION"] => partition: text;
-    "power" Value ["SBATCH_POWER"];
-    "prefer" Value;
-    "priority" Value;
-    "profile" Value ["SBATCH_PROFILE"];
-    "propagate" Optional;
-    "qos" 'q' Value ["SBATCH_QOS"];
-    "quiet" 'Q' Flag => quiet: flag;
-    "reboot" Flag;
-    "requeue" Flag ["SBATCH_REQUEUE"];
-    "reservation" Value ["SBATCH_RESERVATION"];
-    "resources" Value;
-    "resv-ports" Optional;
-    "retry-for" Value => retry_for: seconds;
-    "segment" Value ["SBATCH_SEGMENT_SIZE"];
-    "signal" Value ["SBATCH_SIGNAL"];
-    "sockets-per-node" Value;
-    "spread-job" Flag ["SBATCH_SPREAD_JOB"];
-    "spread-segments" Flag ["SBATCH_SPREAD_SEGMENTS"];
-    "stepmgr" Flag;
-    "switches" Value ["SBATCH_REQ_SWITCH", "SBATCH_WAIT4SWITCH"];
-    "tasks-per-node" Value => tasks_per_node: count;
-    "test-only" Flag;
-    "thread-spec" Value ["SBATCH_THREAD_SPEC"];
-    "threads-per-core" Value ["SBATCH_THREADS_PER_CORE"];
-    "time" 't' Value ["SBATCH_TIMELIMIT"] => time_limit: parsed;
-    "time-min" Value;
-    "tmp" Value;
-    "tres-bind" Value ["SBATCH_TRES_BIND"];
-    "tres-per-task" Value ["SBATCH_TRES_PER_TASK"];
-    "uid" Value;
-    "usage" Flag => help: flag;
-    "use-min-nodes" Flag ["SBATCH_USE_MIN_NODES"];
-    "verbose" 'v' Flag;
-    "version" 'V' Flag;
-    "wait" 'W' Flag ["SBATCH_WAIT"] => wait: flag;
-    "wait-all-nodes" Value ["SBATCH_WAIT_ALL_NODES"];
-    "wckey" Value ["SBATCH_WCKEY"];
-    "wrap" Value => wrap: text;
+table! { |o, v|
+    "account" 'A' Value Job ["SBATCH_ACCOUNT"] => o.account = v.text();
+    "acctg-freq" Value Job ["SBATCH_ACCTG_FREQ"] => o.accounting_frequency = v.accounting_frequency()?;
+    "array" 'a' Value Job ["SBATCH_ARRAY_INX"] => o.array = v.parsed()?;
+    "autocomplete" Value Job (V23_02..) => refuse("it serves sbatch's shell completion")?;
+    "batch" Value Job ["SBATCH_BATCH"] => o.batch_features = v.text();
+    "bb" Value Part ["SBATCH_BURST_BUFFER"] => o.burst_buffer = v.text();
+    "bbf" Value Job => o.burst_buffer_file = v.text();
+    "begin" 'b' Value Job => o.begin = v.text();
+    "chdir" 'D' Value Job => o.directory = v.text();
+    "cluster" Value Job => o.clusters = Some(v.string());
+    "cluster-constraint" Value Job ["SBATCH_CLUSTER_CONSTRAINT"] => o.cluster_constraint = v.text();
+    "clusters" 'M' Value Job ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"] => o.clusters = Some(v.string());
+    "comment" Value Job => o.comment = v.text();
+    "consolidate-segments" Flag Part (V25_11..) ["SBATCH_CONSOLIDATE_SEGMENTS"] => o.flags |= flag::CONSOLIDATE_SEGMENTS;
+    "constraint" 'C' Value Part ["SBATCH_CONSTRAINT"] => o.constraint = v.text();
+    "container" Value Job ["SBATCH_CONTAINER"] => o.container = v.text();
+    "container-id" Value Job (V23_02..) ["SBATCH_CONTAINER_ID"] => o.container_id = v.text();
+    "container-type" Value Job (V26_05..) ["SBATCH_CONTAINER_TYPE"] => o.container_type = v.text();
+    "context" Value Job => o.context = v.text();
+    "contiguous" Flag Part => o.contiguous = true;
+    "core-spec" 'S' Value Part ["SBATCH_CORE_SPEC"] => o.core_spec = v.number(0x7fff)?;
+    "cores-per-socket" Value Part => o.cores_per_socket = v.lower_bound()?;
+    "cpu-freq" Value Part ["SBATCH_CPU_FREQ_REQ"] => o.cpu_frequency = v.cpu_frequency()?;
+    "cpus-per-gpu" Value Part ["SBATCH_CPUS_PER_GPU"] => o.cpus_per_gpu = v.count()?;
+    "cpus-per-task" 'c' Value Part => o.cpus_per_task = v.count()?;
+    "deadline" Value Job => o.deadline = v.text();
+    "delay-boot" Value Job ["SBATCH_DELAY_BOOT"] => o.delay_boot = v.seconds()?;
+    "dependency" 'd' Value Job => o.dependency = v.text();
+    "distribution" 'm' Value Part ["SBATCH_DISTRIBUTION"] => o.distribution = v.distribution()?;
+    "error" 'e' Value Job ["SBATCH_ERROR"] => o.error = v.file();
+    "exclude" 'x' Value Job => o.exclude = Some(v.string());
+    "exclusive" Optional Part ["SBATCH_EXCLUSIVE"] => o.shared = v.shared()?;
+    "export" Value Job ["SBATCH_EXPORT"] => o.export = v.text();
+    "export-file" Value Job => o.export_file = v.text();
+    "external" Flag Part (V25_05..) => o.flags |= flag::EXTERNAL;
+    "extra" Value Job (V23_02..) => o.extra = v.text();
+    "extra-node-info" 'B' Value Part => (o.extra_node_info, [o.sockets_per_node, o.cores_per_socket, o.threads_per_core]) = (true, v.node_shape()?);
+    "get-user-env" Optional Job ["SBATCH_GET_USER_ENV"] => o.get_user_env = true;
+    "gid" Value Job => o.gid = v.group()?;
+    "gpu-bind" Value Part ["SBATCH_GPU_BIND"] => (o.gpu_bind, o.tres_bind) = (v.gpu_binding()?, None);
+    "gpu-freq" Value Part ["SBATCH_GPU_FREQ"] => o.gpu_frequency = v.gpu_frequency()?;
+    "gpus" 'G' Value Part ["SBATCH_GPUS"] => o.gpus = Some(v.string());
+    "gpus-per-node" Value Part ["SBATCH_GPUS_PER_NODE"] => o.gpus_per_node = Some(v.string());
+    "gpus-per-socket" Value Part ["SBATCH_GPUS_PER_SOCKET"] => o.gpus_per_socket = Some(v.string());
+    "gpus-per-task" Value Part ["SBATCH_GPUS_PER_TASK"] => o.gpus_per_task = Some(v.string());
+    "gres" Value Part ["SBATCH_GRES"] => o.gres = Some(v.string());
+    "gres-flags" Value Part ["SBATCH_GRES_FLAGS"] => o.flags = v.gres_flags(o.flags)?;
+    "help" 'h' Flag Job => o.reporting.help = true;
+    "hint" Value Part ["SLURM_HINT", "SBATCH_HINT"] => o.hint = Some(v.string());
+    "hold" 'H' Flag Job => o.hold = true;
+    "ignore-pbs" Flag Job ["SBATCH_IGNORE_PBS"] => o.ignore_pbs = true;
+    "input" 'i' Value Job ["SBATCH_INPUT"] => o.input = v.file();
+    "job-name" 'J' Value Job ["SBATCH_JOB_NAME"] => o.name = v.text();
+    "key" Value Own => o.key = v.text();
+    "kill-on-invalid-dep" Value Job => o.flags |= v.choice(&[("yes", flag::KILL_ON_INVALID_DEPENDENCY), ("no", flag::KEEP_ON_INVALID_DEPENDENCY)])?;
+    "licenses" 'L' Value Part => o.licenses = Some(v.string());
+    "mail-type" Value Part => o.mail_type = v.mail_type(o.mail_type)?;
+    "mail-user" Value Part => o.mail_user = Some(v.string());
+    "mcs-label" Value Job => o.mcs_label = v.text();
+    "mem" Value Job ["SBATCH_MEM_PER_NODE"] => o.memory = v.parsed()?;
+    "mem-bind" Value Part ["SBATCH_MEM_BIND"] => o.memory_binding = v.memory_binding()?;
+    "mem-per-cpu" Value Part ["SBATCH_MEM_PER_CPU"] => o.memory_per_cpu = v.parsed()?;
+    "mem-per-gpu" Value Part ["SBATCH_MEM_PER_GPU"] => o.memory_per_gpu = v.parsed()?;
+    "mem-update" Value Job (V26_05..) => o.memory_update = v.memory_update()?;
+    "mincpus" Value Part => o.least_cpus_per_node = v.count()?;
+    "network" Value Part ["SBATCH_NETWORK"] => o.network = v.text();
+    "nice" Optional Job => o.nice = v.nice()?;
+    "no-kill" 'k' Optional Job ["SBATCH_NO_KILL"] => o.no_kill = v.choice(&[("", true), ("set", true), ("off", false), ("no", false)])?;
+    "no-requeue" Flag Job ["SBATCH_NO_REQUEUE"] => o.requeue = Some(false);
+    "nodefile" 'F' Value Part => o.node_list = Some(file_name(v.string()));
+    "nodelist" 'w' Value Part => o.node_list = Some(v.string());
+    "nodes" 'N' Value Part => o.nodes = v.node_counts()?;
+    "ntasks" 'n' Value Part => o.tasks = v.count()?;
+    "ntasks-per-core" Value Part => o.tasks_per_core = v.count()?;
+    "ntasks-per-gpu" Value Part => o.tasks_per_gpu = v.count()?;
+    "ntasks-per-node" Value Part => o.tasks_per_node = v.count()?;
+    "ntasks-per-socket" Value Part => o.tasks_per_socket = v.count()?;
+    "ntasks-per-tres" Value Part => o.tasks_per_tres = v.count()?;
+    "oom-kill-step" Optional Job (V24_11..) => o.oom_kill_step = v.number_or(1, 1)?;
+    "open-mode" Value Job ["SBATCH_OPEN_MODE"] => o.open_mode = v.open_mode()?;
+    "output" 'o' Value Job ["SBATCH_OUTPUT"] => o.output = v.file();
+    "overcommit" 'O' Flag Part ["SBATCH_OVERCOMMIT"] => o.overcommit = true;
+    "oversubscribe" 's' Flag Part => o.shared = Some(1);
+    "parsable" Flag Job => o.reporting.parsable = true;
+    "partition" 'p' Value Part ["SBATCH_PARTITION"] => o.partition = v.text();
+    "power" Value Part (..V24_05) ["SBATCH_POWER"] => o.power = v.choice(&[("level", 1)])?;
+    "prefer" Value Job => o.prefer = v.text();
+    "priority" Value Job => o.priority = v.priority()?;
+    "profile" Value Job ["SBATCH_PROFILE"] => o.profile = v.profile()?;
+    "propagate" Optional Job => o.propagate = Some(v.given.map_or("ALL".into(), |_| v.string()));
+    "qos" 'q' Value Job ["SBATCH_QOS"] => o.qos = v.text();
+    "quiet" 'Q' Flag Job => o.reporting.quiet = true;
+    "reboot" Flag Job => o.reboot = true;
+    "requeue" Optional Job ["SBATCH_REQUEUE"] => requeue(o, v)?;
+    "reservation" Value Job ["SBATCH_RESERVATION"] => o.reservation = v.text();
+    "resources" Value Part (V25_11..) => o.resources = Some(v.string());
+    "resv-ports" Optional Part (V24_05..) => o.reserved_ports = v.number_or(0, 0xfff0)?;
+    "retry-for" Value Own => o.retry_for = v.count()?.map(Duration::from_secs);
+    "segment" Value Part (V24_05..) ["SBATCH_SEGMENT_SIZE"] => o.segment = v.number(0xfff0)?;
+    "signal" Value Job ["SBATCH_SIGNAL"] => o.signal = v.warning_signal()?;
+    "skip-cli-filter" Flag Own => o.skip_cli_filter = true;
+    "sockets-per-node" Value Part => o.sockets_per_node = v.lower_bound()?;
+    "spread-job" Flag Part ["SBATCH_SPREAD_JOB"] => o.flags |= flag::SPREAD_JOB;
+    "spread-segments" Flag Part (V25_11..) ["SBATCH_SPREAD_SEGMENTS"] => o.flags |= flag::SPREAD_SEGMENTS;
+    "stepmgr" Flag Job (V24_05..) => o.flags |= flag::STEP_MANAGER;
+    "switch-count" Value Hidden ["SBATCH_REQ_SWITCH"] => o.switches = v.count()?;
+    "switch-wait" Value Hidden ["SBATCH_WAIT4SWITCH"] => o.switch_wait = v.seconds()?;
+    "switches" Value Part => (o.switches, o.switch_wait) = v.at_time().map(|(count, wait)| (count, wait.or(o.switch_wait)))?;
+    "tasks-per-node" Value Part => o.tasks_per_node = v.count()?;
+    "test-only" Flag Job => o.reporting.test_only = true;
+    "thread-spec" Value Part ["SBATCH_THREAD_SPEC"] => o.core_spec = v.count::<i16>()?.map(|count| count as u16 | 0x8000);
+    "threads-per-core" Value Part ["SBATCH_THREADS_PER_CORE"] => o.threads_per_core = v.count()?;
+    "time" 't' Value Job ["SBATCH_TIMELIMIT"] => o.time_limit = v.parsed()?;
+    "time-min" Value Job => o.time_min = v.parsed()?;
+    "tmp" Value Part => o.tmp = v.parsed()?;
+    "tres-bind" Value Part (V23_11..) ["SBATCH_TRES_BIND"] => (o.tres_bind, o.gpu_bind) = (v.tres_binding()?, None);
+    "tres-per-task" Value Part (V23_02..) ["SBATCH_TRES_PER_TASK"] => o.tres_per_task = Some(v.string());
+    "uid" Value Job => o.uid = v.user()?;
+    "umask" Value Hidden => o.umask = v.umask()?;
+    "usage" Flag Job => o.reporting.help = true;
+    "use-min-nodes" Flag Part ["SBATCH_USE_MIN_NODES"] => o.flags |= flag::USE_MIN_NODES;
+    "verbose" 'v' Flag Job => o.reporting.verbose = true;
+    "version" 'V' Flag Job => o.reporting.version = true;
+    "wait" 'W' Flag Job ["SBATCH_WAIT"] => o.reporting.wait = true;
+    "wait-all-nodes" Value Job ["SBATCH_WAIT_ALL_NODES"] => o.wait_all_nodes = v.number(1)?;
+    "wckey" Value Job ["SBATCH_WCKEY"] => o.wckey = v.text();
+    "wrap" Value Job => o.wrap = v.text();
 }
 
-/// The options that sbatch does not have.
-const OWN: [&str; 2] = ["key", "retry-for"];
+fn refuse(why: &str) -> Result<()> {
+    Err(Error::new(
+        crate::values::ErrorKind::Unsupported,
+        format!("slurmlink does not support this: {why}"),
+    ))
+}
+
+fn file_name(name: String) -> String {
+    if name.contains('/') { name } else { format!("./{name}") }
+}
+
+fn requeue(options: &mut Options, value: Value) -> Result<()> {
+    let kinds = [("", 0), ("expedite", flag::EXPEDITED_REQUEUE)];
+    options.flags |= value.choice(&kinds[..1 + usize::from(value.release >= Release::V25_11)])?;
+    options.requeue = Some(true);
+    Ok(())
+}
 
 impl Entry {
-    pub fn apply(&self, options: &mut Options, value: Option<&OsStr>) -> Result<()> {
-        let name = self.name;
-        let set = self.set.ok_or_else(|| {
-            Error::new(ErrorKind::Unsupported, format!("slurmlink does not support --{name}"))
-        })?;
-        match (self.takes, value) {
-            (Takes::Flag, Some(_)) => Err(Error::invalid(format!("--{name} takes no value"))),
-            (Takes::Value, None) => Err(Error::invalid(format!("--{name} needs a value"))),
-            _ => set(options, value).map_err(|error| error.at(format_args!("--{name}"))),
-        }
+    pub fn is_in(&self, release: Release) -> bool {
+        self.since.is_none_or(|since| release >= since)
+            && self.until.is_none_or(|until| release < until)
     }
+}
+
+/// The option with exactly this long name, hidden or not.
+pub fn named(name: &str) -> Option<&'static Entry> {
+    TABLE.binary_search_by_key(&name, |entry| entry.name).ok().map(|index| &TABLE[index])
+}
+
+fn public() -> impl Iterator<Item = &'static Entry> + Clone {
+    TABLE.iter().filter(|entry| entry.scope != Scope::Hidden)
 }
 
 /// The option with exactly this long name.
 pub fn by_name(name: &str) -> Result<&'static Entry> {
-    TABLE.iter().find(|entry| entry.name == name).ok_or_else(|| {
+    named(name).filter(|entry| entry.scope != Scope::Hidden).ok_or_else(|| {
         let likeness = |entry: &&Entry| strsim::damerau_levenshtein(entry.name, name);
-        let near = TABLE.iter().min_by_key(likeness).filter(|entry| likeness(entry) <= 2);
+        let near = public().min_by_key(likeness).filter(|entry| likeness(entry) <= 2);
+        let near = near.or_else(|| public().filter(|entry| name.starts_with(entry.name)).last());
         let hint = near.map(|entry| format!("; did you mean --{}?", entry.name));
-        let name = name.escape_debug();
-        Error::invalid(format!("there is no option --{name}{}", hint.unwrap_or_default()))
+        Error::invalid(format!(
+            "there is no option --{}{}",
+            name.escape_debug(),
+            hint.unwrap_or_default()
+        ))
     })
 }
 
-/// The option with this long name, or the only one that starts with it.
-pub fn by_prefix(prefix: &str) -> Result<&'static Entry> {
-    // slurmlink's own options must not make any of sbatch's abbreviations ambiguous.
-    let abbreviates =
-        |name: &str| name == prefix || (name.starts_with(prefix) && !OWN.contains(&name));
-    let matches: Vec<_> = TABLE.iter().filter(|entry| abbreviates(entry.name)).collect();
-    match matches[..] {
+/// The option of `release` that has this long name, or the only one that starts with it.
+pub fn by_prefix(prefix: &str, release: Release) -> Result<&'static Entry> {
+    if let Some(entry) =
+        named(prefix).filter(|entry| entry.is_in(release) && entry.scope != Scope::Hidden)
+    {
+        return Ok(entry);
+    }
+    let abbreviated = |entry: &&Entry| {
+        entry.name.starts_with(prefix) && entry.scope != Scope::Own && entry.is_in(release)
+    };
+    match public().filter(abbreviated).collect::<Vec<_>>()[..] {
         [only] => Ok(only),
-        // The table is sorted, so an exact match comes first.
-        [first, ..] if first.name != prefix => {
-            let names: Vec<_> = matches.iter().map(|entry| entry.name).collect();
+        [] => Err(by_name(prefix).err().unwrap_or_else(|| {
+            Error::invalid(format!("Slurm {release} has no option --{prefix}"))
+        })),
+        ref several => {
+            let names: Vec<_> = several.iter().map(|entry| entry.name).collect();
             Err(Error::invalid(format!("--{prefix} could be --{}", names.join(" or --"))))
         }
-        _ => by_name(prefix),
     }
 }
 
@@ -221,87 +273,30 @@ pub fn by_letter(letter: char) -> Result<&'static Entry> {
     entry.ok_or_else(|| Error::invalid(format!("there is no option -{}", letter.escape_debug())))
 }
 
-const VARIABLE_PREFIXES: [&str; 3] = ["SBATCH_", "SLURM_CLUSTERS", "SLURM_H"];
-
-/// The options that `SBATCH_*` and a few other variables set.
-pub fn from_variables(environment: &Environment) -> Result<Options> {
-    let mut options = Options::default();
-    let relevant = |name: &OsStr| {
-        VARIABLE_PREFIXES
-            .iter()
-            .any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
-    };
-    let nearby: Vec<_> = environment.iter().filter(|(name, _)| relevant(name)).collect();
-    if nearby.is_empty() {
-        return Ok(options);
-    }
-    for entry in TABLE {
-        for &variable in entry.variables {
-            let Some(&(_, value)) = nearby.iter().find(|(name, _)| *name == variable) else {
-                continue;
-            };
-            let value = match entry.takes {
-                Takes::Flag if !switches_on(value) => continue,
-                Takes::Flag => None,
-                _ => Some(value),
-            };
-            entry.apply(&mut options, value).map_err(|error| error.at(variable))?;
-        }
-    }
-    Ok(options)
+/// The long name and the letter of every option.
+pub fn option_names() -> impl Iterator<Item = (&'static str, Option<char>)> {
+    public().map(|entry| (entry.name, entry.letter))
 }
 
-fn switches_on(value: &OsStr) -> bool {
-    let number = value.to_str().and_then(|text| text.parse::<i64>().ok());
-    value.is_empty() || value.eq_ignore_ascii_case("yes") || number.is_some_and(|n| n != 0)
-}
-
-/// One line for each supported option, for a command's help.
+/// One line for each option, for a command's help.
 pub fn option_help() -> String {
     let mut help = String::new();
-    for entry in TABLE.iter().filter(|entry| entry.set.is_some()) {
+    for entry in public() {
         let letter = entry.letter.map(|letter| format!("-{letter},")).unwrap_or_default();
         let value = match entry.takes {
             Takes::Flag => "",
             Takes::Value => "=VALUE",
             Takes::Optional => "[=VALUE]",
         };
-        let _ = writeln!(help, "  {letter:3} --{}{value}", entry.name);
+        let note = match (entry.scope, entry.since, entry.until) {
+            (Scope::Own, ..) => "  (slurmlink's own)".into(),
+            (_, Some(since), _) => format!("  (from Slurm {since})"),
+            (.., Some(until)) => format!("  (before Slurm {until})"),
+            _ => String::new(),
+        };
+        let _ = writeln!(help, "  {letter:3} --{}{value}{note}", entry.name);
     }
     help
-}
-
-fn flag(_: Option<&OsStr>) -> Result<bool> {
-    Ok(true)
-}
-
-fn text(value: Option<&OsStr>) -> Result<OsString> {
-    Ok(value.unwrap_or_default().into())
-}
-
-fn parsed<T: FromStr<Err = Error>>(value: Option<&OsStr>) -> Result<T> {
-    value.unwrap_or_default().to_string_lossy().parse()
-}
-
-fn count<T: FromStr>(value: Option<&OsStr>) -> Result<T> {
-    let text = value.unwrap_or_default().to_string_lossy();
-    digits(&text).filter(|_| digits(&text) > Some(0)).ok_or_else(|| {
-        Error::invalid(format!("{text:?} is not a count of 1 or more that Slurm can hold"))
-    })
-}
-
-fn seconds(value: Option<&OsStr>) -> Result<std::time::Duration> {
-    count(value).map(std::time::Duration::from_secs)
-}
-
-fn node_range(value: Option<&OsStr>) -> Result<(u32, u32)> {
-    let text = value.unwrap_or_default().to_string_lossy();
-    let (least, most) = text.split_once('-').unwrap_or((&text, &text));
-    digits(least).zip(digits(most)).filter(|(least, most)| least <= most).ok_or_else(|| {
-        Error::invalid(format!(
-            "{text:?} is not a number of nodes such as 4, or a range such as 2-8"
-        ))
-    })
 }
 
 #[cfg(test)]
@@ -313,14 +308,28 @@ mod tests {
         assert!(TABLE.windows(2).all(|pair| pair[0].name < pair[1].name));
         for entry in TABLE {
             assert!(
-                entry
-                    .variables
-                    .iter()
-                    .all(|name| VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
-            );
-            assert!(
                 entry.letter.is_none_or(|letter| by_letter(letter).unwrap().name == entry.name)
             );
         }
+    }
+
+    #[test]
+    fn each_release_has_as_many_options_as_its_sbatch() {
+        let count = |release| {
+            public().filter(|entry| entry.scope != Scope::Own && entry.is_in(release)).count()
+        };
+        assert_eq!([Release::V22_05, Release::V24_11, Release::V26_05].map(count), [106, 114, 120]);
+    }
+
+    #[test]
+    fn an_abbreviation_means_what_it_does_to_that_releases_sbatch() {
+        let name = |prefix, release| by_prefix(prefix, release).map(|entry| entry.name).ok();
+        assert_eq!(name("extra", Release::V22_05), Some("extra-node-info"));
+        assert_eq!(name("extra", Release::V24_11), Some("extra"));
+        assert_eq!(
+            (name("cons", Release::V24_11), name("cons", Release::V26_05)),
+            (Some("constraint"), None)
+        );
+        assert_eq!(name("k", Release::V22_05), Some("kill-on-invalid-dep"));
     }
 }

@@ -68,6 +68,17 @@ impl Environment {
         self.entries.retain(|entry| keep(&self.bytes[entry.start..entry.equals]));
     }
 
+    /// Removes the variables whose name or value is longer than these, and tells `removed` of each.
+    pub fn retain_fitting(&mut self, name: usize, value: usize, removed: impl Fn(&str)) {
+        self.entries.retain(|entry| {
+            let fits = entry.equals - entry.start <= name && entry.end - entry.equals <= value;
+            fits || {
+                removed(&String::from_utf8_lossy(&self.bytes[entry.start..entry.equals]));
+                false
+            }
+        });
+    }
+
     /// Sets every variable that `upper` has.
     pub fn overlay(&mut self, upper: &Self) {
         let names: std::collections::HashSet<_> =

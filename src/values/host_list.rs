@@ -48,7 +48,17 @@ fn expand_pattern(mut pattern: &str, room: usize) -> Option<Vec<String>> {
     fits.then(|| stems.into_iter().map(|stem| stem + pattern).collect())
 }
 
+/// Ascending `numbers` as ranges: `1-3,7`.
+pub fn ranges(numbers: &[u32]) -> String {
+    let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+        [only] => only.to_string(),
+        _ => format!("{}-{}", run[0], run[run.len() - 1]),
+    });
+    runs.collect::<Vec<_>>().join(",")
+}
+
 /// The numbers in a run-length list such as `4(x2),3`, one for each node.
+#[cfg(feature = "launch")]
 pub fn expand_counts(list: &str) -> Result<Vec<u32>> {
     let mut counts = Vec::new();
     for item in list.split(',') {
@@ -65,6 +75,7 @@ pub fn expand_counts(list: &str) -> Result<Vec<u32>> {
 }
 
 /// The reverse of [`expand_counts`].
+#[cfg(feature = "launch")]
 pub fn compress_counts(counts: &[u32]) -> String {
     let runs = counts.chunk_by(PartialEq::eq).map(|run| match run {
         [count] => count.to_string(),
@@ -73,7 +84,7 @@ pub fn compress_counts(counts: &[u32]) -> String {
     runs.collect::<Vec<_>>().join(",")
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "launch"))]
 mod tests {
     use super::*;
     use proptest::prelude::*;

@@ -108,6 +108,21 @@ impl Job {
         if self.succeeded() { 0 } else { self.exit_code.unwrap_or(1).max(1) }
     }
 
+    /// How squeue names several tasks of one array, `12_[1-3,7]`; or one job's id.
+    pub fn group_name(jobs: &[Job]) -> String {
+        let index =
+            |job: &Job| if let Part::Task(index) = job.id.part { Some(index) } else { None };
+        match jobs {
+            [] => String::new(),
+            [only] => only.id.to_string(),
+            [first, ..] => format!(
+                "{}_[{}]",
+                first.id.number,
+                super::host_list::ranges(&jobs.iter().filter_map(index).collect::<Vec<_>>())
+            ),
+        }
+    }
+
     /// Whether `id` means this job, or the array or heterogeneous job that it is part of.
     pub(crate) fn answers_to(&self, id: JobId) -> bool {
         let numbered = match id.part {

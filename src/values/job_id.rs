@@ -3,12 +3,13 @@
 use std::fmt;
 use std::num::NonZeroU64;
 use std::str::FromStr;
+use std::sync::{Mutex, PoisonError};
 
 use super::{Error, digits};
 
 /// Names a job, a whole array or heterogeneous job, or one part of either.
 ///
-/// `{}` prints it as Slurm does (`12`, `12_3`, `12+1`). `{:#}` adds the token (`12@5f3a9c01`);
+/// `{}` prints it as Slurm does (`12`, `12_3`, `12+1`). `{:#}` adds the token and cluster (`12@5f3a9c01;east`);
 /// store that form. Both parse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -20,6 +21,8 @@ pub struct JobId {
     /// Tells this job from a later one with the same number. Without one, the id means whichever
     /// job has the number now.
     pub token: Option<Token>,
+    /// The cluster that it is on, if that may not be the client's own.
+    pub cluster: Option<&'static str>,
 }
 
 /// Which part of a job an id means.
@@ -43,7 +46,7 @@ const FIRST_MARKER: u32 = 0xffff_fff0;
 impl JobId {
     /// The whole job that now has `number`.
     pub fn new(number: u32) -> Self {
-        Self { number, part: Part::Whole, token: None }
+        Self { number, part: Part::Whole, token: None, cluster: None }
     }
 
     /// One task of this array.
@@ -59,6 +62,27 @@ impl JobId {
     /// The same number and part, with `token`.
     pub fn with_token(self, token: Option<Token>) -> Self {
         Self { token, ..self }
+    }
+
+    /// The same job on the cluster `name`.
+    pub fn on_cluster(self, name: &str) -> Result<Self, Error> {
+        // A process meets few clusters. Keeping each name for good lets an id be a plain value.
+        static NAMES: Mutex<Vec<&str>> = Mutex::new(Vec::new());
+        let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = names.iter().copied().find(|known| *known == name);
+        let plausible = (1..64).contains(&name.len())
+            && name.bytes().all(|byte| byte.is_ascii_graphic())
+            && names.len() < 1024;
+        let cluster = known.or_else(|| {
+            plausible.then(|| &*String::leak(name.into())).inspect(|name| names.push(name))
+        });
+        Ok(Self {
+            cluster: Some(
+                cluster
+                    .ok_or_else(|| Error::invalid(format!("{name:?} is not a cluster's name")))?,
+            ),
+            ..self
+        })
     }
 
     /// As in a job's own record, whose token has no count of tasks.
@@ -111,10 +135,11 @@ impl fmt::Display for JobId {
             Part::Task(index) => write!(f, "_{index}")?,
             Part::Component(offset) => write!(f, "+{offset}")?,
         }
-        match self.token {
-            Some(token) if f.alternate() => write!(f, "@{:x}", token.bits()),
-            _ => Ok(()),
+        if f.alternate() {
+            self.token.map_or(Ok(()), |token| write!(f, "@{:x}", token.bits()))?;
+            self.cluster.map_or(Ok(()), |cluster| write!(f, ";{cluster}"))?;
         }
+        Ok(())
     }
 }
 
@@ -122,7 +147,9 @@ impl FromStr for JobId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        parse(text.trim()).ok_or_else(|| not_an_id(text))?.checked()
+        let mut halves = text.trim().splitn(2, ';');
+        let id = halves.next().and_then(parse).ok_or_else(|| not_an_id(text))?.checked()?;
+        halves.next().map_or(Ok(id), |cluster| id.on_cluster(cluster))
     }
 }
 
@@ -148,7 +175,7 @@ fn parse(text: &str) -> Option<JobId> {
         (_, Some((number, offset))) => (number, Part::Component(digits(offset)?)),
         _ => (text, Part::Whole),
     };
-    Some(JobId { number: digits(number)?, part, token })
+    Some(JobId { number: digits(number)?, part, token, cluster: None })
 }
 
 fn not_an_id(text: &str) -> Error {
@@ -175,9 +202,9 @@ mod tests {
             number in 1..FIRST_MARKER, index in 0..FIRST_MARKER, kind in 0..3usize, bits: u64,
         ) {
             let part = [Part::Whole, Part::Task(index), Part::Component(index)][kind];
-            let id = JobId { number, part, token: Token::from_bits(bits) };
+            let id = JobId { number, part, token: Token::from_bits(bits), cluster: (bits & 1 == 1).then_some("east") };
             prop_assert_eq!(format!("{id:#}").parse::<JobId>().unwrap(), id);
-            prop_assert_eq!(id.to_string().parse::<JobId>().unwrap(), id.with_token(None));
+            prop_assert_eq!(id.to_string().parse::<JobId>().unwrap(), JobId::new(number).with_part(part));
         }
     }
 }

@@ -91,15 +91,18 @@ impl Key {
 pub struct Candidate {
     /// Whether the user asked for a hold.
     pub stays_held: bool,
+    /// The user's own `--priority`.
+    pub priority: Option<u32>,
     /// The user's own `--mail-user`, or nothing.
     pub mail_user: String,
 }
 
 impl Candidate {
     pub fn write(&self) -> String {
+        let unheld = self.priority.map_or("run".into(), |priority| priority.to_string());
         format!(
             "slurmlink-candidate.{}.{}",
-            if self.stays_held { "hold" } else { "run" },
+            if self.stays_held { "hold" } else { &unheld },
             self.mail_user
         )
     }
@@ -107,7 +110,11 @@ impl Candidate {
     pub fn read(address: &[u8]) -> Option<Self> {
         let rest = String::from_utf8_lossy(address.strip_prefix(b"slurmlink-candidate.")?);
         let (then, mail_user) = rest.split_once('.')?;
-        Some(Self { stays_held: then == "hold", mail_user: mail_user.into() })
+        Some(Self {
+            stays_held: then == "hold",
+            priority: then.parse().ok(),
+            mail_user: mail_user.into(),
+        })
     }
 }
 

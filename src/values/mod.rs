@@ -2,9 +2,9 @@
 
 mod action;
 mod array;
+mod cluster;
 mod environment;
 mod error;
-#[cfg(feature = "launch")]
 pub(crate) mod host_list;
 mod job;
 mod job_id;
@@ -15,6 +15,7 @@ mod time_limit;
 
 pub use action::{Action, JobUpdate, Reach, signal_number};
 pub use array::ArraySpec;
+pub use cluster::{Estimate, License, NodeInfo, Queue, Reservation, Step};
 pub(crate) use environment::Environment;
 pub use error::{Error, ErrorKind, Result};
 pub use job::Job;

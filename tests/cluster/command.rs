@@ -53,7 +53,7 @@ fn submit_wait_gives_the_jobs_status() {
         assert_eq!(read("out"), "-x\n");
         sh("slurmlink submit --wait --wrap 'exit 9'").fails(9, "job 2 FAILED exit code 9");
         sh("slurmlink submit --wait --wrap 'kill $$'").fails(1, "signal 15");
-        sh("slurmlink submit --wait -o /no/such/directory --wrap true").fails(1, "job 4 FAILED");
+        sh("slurmlink submit --wait -o /proc/no/such --wrap true").fails(1, "job 4 FAILED");
     });
 }
 
@@ -74,7 +74,8 @@ fn what_cannot_be_honoured_is_refused_and_nothing_is_submitted() {
         fs::write("job.sh", "#!/bin/sh\n\n#SBATCH --tiem=5\n").unwrap();
         sh("slurmlink submit job.sh")
             .fails(1, "job.sh, line 3: there is no option --tiem; did you mean --time?");
-        sh("slurmlink submit --autocomplete=x --wrap true").fails(1, "--autocomplete");
+        sh("slurmlink submit --autocomplete=x --wrap true")
+            .fails(1, "--autocomplete: slurmlink does not support");
         sh("SBATCH_TIMELIMIT=soon slurmlink submit --wrap true")
             .fails(1, "SBATCH_TIMELIMIT: --time");
         sh("slurmlink submit --wrap echo hello").fails(1, "quotes");

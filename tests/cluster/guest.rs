@@ -35,7 +35,7 @@ fn a_configless_site_works_on_every_release() {
     in_cluster(&["--set", "SlurmctldParameters=enable_configless"], || {
         // A client with no configuration yet looks for munged at the usual place.
         let line = "port=$(sed -n s/SlurmctldPort=//p $SLURM_CONF); unset SLURM_CONF
-            unshare --user --map-current-user --keep-caps --mount sh -ec \"
+            unshare $( ((EUID)) && echo --user --map-current-user --keep-caps) --mount sh -ec \"
                 mount -t tmpfs run /run; mkdir /run/munge; ln -s $SLURMLINK_SANDBOX/munge.socket /run/munge/munge.socket.2
                 export SLURM_CONF_SERVER=127.0.0.1:$port
                 slurmlink submit --wait --wrap true; slurmlink doctor\"";

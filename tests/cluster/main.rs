@@ -5,6 +5,7 @@
 
 mod c_abi;
 mod command;
+mod control;
 mod docs;
 mod events;
 mod exactly_once;

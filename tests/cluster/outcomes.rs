@@ -46,7 +46,7 @@ fn each_end_has_its_own_state_on_every_release() {
         sh("scontrol update node=n1 state=down reason=test").ok();
         sbatch("-p urgent -w n2 --exclusive --wrap true");
         run(&mut command(mpi_program("report_oom"), &[&starved.to_string()])).ok();
-        let unlaunched = sbatch("-w n4 -o /no/such/directory --wrap true");
+        let unlaunched = sbatch("-w n4 -o /proc/no/such --wrap true");
         until_true("the limits have passed", || now() >= overdue);
         fs::write("d.go", "").unwrap();
         client.act(late, &Action::Release).unwrap();
@@ -176,8 +176,15 @@ fn start_accounting() -> (Running, Running) {
          StorageType=accounting_storage/mysql StorageHost=127.0.0.1 StoragePort={database} StorageUser=slurm LogFile={home}/slurmdbd.log"
     );
     sh(&format!("umask 077; printf '%s\\n' {settings} > {home}/slurmdbd.conf")).ok();
-    let daemon = start_sh("PATH=$PATH:/usr/sbin exec slurmdbd -D");
-    until_true("slurmdbd listens", || listens(slurmdbd));
+    // The newer Debians' client library for MariaDB makes their own slurmdbd fail at start.
+    let daemon = start_sh(&format!(
+        "LD_LIBRARY_PATH={} PATH=$PATH:/usr/sbin exec slurmdbd -D",
+        program("mariadb")
+    ));
+    until_true("slurmdbd listens", || {
+        assert!(!daemon.complaints().contains("fatal"), "{}", daemon.complaints());
+        listens(slurmdbd)
+    });
     end_daemon("slurmctld", Signal::SIGTERM);
     sh(&format!(
         "rm {home}/state/clustername; printf '%s\\n' AccountingStorageType=accounting_storage/slurmdbd AccountingStorageHost=127.0.0.1 \
@@ -232,5 +239,37 @@ fn accounting_remembers_what_the_controller_forgot_on_every_release() {
             job.state == Unknown && job.reason.contains("accounting does not answer"),
             "{job:?}"
         );
+    });
+}
+
+#[test]
+fn a_job_is_submitted_to_another_cluster_and_followed_there_on_every_release() {
+    in_cluster(&["--nodes", "1"], || {
+        let _accounting = start_accounting();
+        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        // A second controller, whose one node never comes.
+        let east = start_sh(&format!(
+            "mkdir -p east/state; sed \"s/^ClusterName=.*/ClusterName=east/; s/^SlurmctldPort=.*/SlurmctldPort={port}/
+                /^StateSave\\|^Slurmctld.*File/s|$SLURMLINK_SANDBOX|$PWD/east|; s/^NodeName=n1 .*/NodeName=e1 NodeAddr=127.0.0.1 Port=1/\" $SLURM_CONF > east/slurm.conf
+            SLURM_CONF=$PWD/east/slurm.conf PATH=$PATH:/usr/sbin exec slurmctld -D"
+        ));
+        until_true("east is registered", || {
+            sh("squeue -M east").status == 0 || east.complaints().contains("fatal")
+        });
+        assert_eq!(sh("slurmlink submit -H --wrap true").ok(), "Submitted batch job 1");
+        assert_eq!(
+            sh("slurmlink submit -H -M east -J far --wrap true").ok(),
+            "Submitted batch job 1 on cluster east"
+        );
+        let client = client();
+        let far: JobId =
+            sh("slurmlink submit -H -M east --parsable --key k --wrap true").ok().parse().unwrap();
+        assert_eq!((far.cluster, client.job(far).unwrap().id.number), (Some("east"), 2));
+        assert!(
+            sh("slurmlink cancel '1;east'; slurmlink wait '1;east'").out.starts_with("1 CANCELLED")
+        );
+        assert_eq!(client.job(JobId::new(1)).unwrap().state, slurmlink::JobState::Pending);
+        assert_eq!(client.for_cluster("east").unwrap().nodes().unwrap()[0].name, "e1");
+        sh("slurmlink submit -M west --wrap true").fails(1, "cannot use the cluster west");
     });
 }

@@ -5,7 +5,7 @@ LINK := -I../../include -L$(BUILT) -Wl,-rpath,$(BUILT) -lslurmlink -pthread
 vpath %.c . ../../examples
 
 # Built once, and run on every release.
-once: $(addprefix $(OUT)/,gateway c_api guest pmi2 libslurm.so.40 libslurm.so.50 libslurm.so.host)
+once: $(addprefix $(OUT)/,gateway c_api guest pmi2 libslurm.so.40 libslurm.so.50 libslurm.so.host mariadb)
 
 # Built again in each Debian root, for its own libraries.
 MPI := $(OUT)/mpi$(SLURMLINK_TEST_RELEASE)
@@ -27,6 +27,9 @@ $(OUT)/pmi2: pmi2.c check.h | $(MPI)
 
 $(OUT)/libslurm.so.host: | $(MPI)
 	cp "$$($(CC) -print-file-name=libslurm.so)" $@
+
+$(OUT)/mariadb: | $(MPI)
+	install -D -t $@ "$$($(CC) -print-file-name=libmariadb.so.3)"
 
 $(OUT)/libslurm.so.%: other_release.c | $(MPI)
 	$(CC) $(CFLAGS) -shared -fPIC -DSONAME=$* $< -o $@

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 static slk_client *client;
 static slk_spec *held, *refused;
@@ -98,15 +99,27 @@ static long entries(const char *path)
     return found;
 }
 
+/* The kernel lists a thread for a moment after it has been joined. */
+static void until_only_this_thread(void)
+{
+    for (int tries = 0; entries("/proc/self/task") > 3; tries++) {
+        CHECK(tries < 10000);
+        usleep(1000);
+    }
+}
+
 static void flat(void)
 {
     open_client();
     call_from_threads(4, 500);
+    until_only_this_thread();
     long heap = mallinfo2().uordblks, files = entries("/proc/self/fd");
     call_from_threads(4, 25000);
-    printf("grew by %ld bytes\n", (long)mallinfo2().uordblks - heap);
-    CHECK((long)mallinfo2().uordblks - heap < 64 << 10 && entries("/proc/self/fd") == files);
-    CHECK(entries("/proc/self/task") == 3);
+    until_only_this_thread();
+    heap = (long)mallinfo2().uordblks - heap;
+    files = entries("/proc/self/fd") - files;
+    printf("grew by %ld bytes and %ld descriptors\n", heap, files);
+    CHECK(heap < 64 << 10 && files == 0);
 }
 
 static void hear(slk_log_level level, const char *line, void *heard)

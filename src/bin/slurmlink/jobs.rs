@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
 use nix::unistd::{Uid, User};
-use slurmlink::{Client, Job, JobFilter, JobId, JobState, TimeLimit};
+use slurmlink::{Client, Job, JobFilter, JobId, JobState, Part, TimeLimit};
 
 use crate::Status;
 use crate::table::Table;
@@ -78,19 +78,34 @@ fn table(jobs: &[Job]) -> Table {
         "NODELIST(REASON)",
     ]);
     let mut users = HashMap::new();
-    for job in jobs {
+    // Like squeue, one row for an array's tasks that wait for the same reason.
+    let alike = |a: &Job, b: &Job| {
+        a.id.number == b.id.number
+            && [a, b]
+                .iter()
+                .all(|job| job.state == JobState::Pending && matches!(job.id.part, Part::Task(_)))
+            && a.reason == b.reason
+    };
+    for group in jobs.chunk_by(alike) {
+        let job = &group[0];
+        let id = Job::group_name(group);
         let user = users
             .entry(job.user_id)
             .or_insert_with(|| job.user_id.map(user_name).unwrap_or_default());
         let end = job.end_time.unwrap_or_else(SystemTime::now);
         let elapsed = job.start_time.and_then(|start| end.duration_since(start).ok());
         let place = match (&*job.nodes, &*job.reason) {
-            ("", reason) if !reason.is_empty() => format!("({reason})"),
+            ("", reason) if !reason.is_empty() => match job.expected_start {
+                Some(start) => {
+                    format!("({reason}, starts by {})", crate::cluster::local_time(Some(start)))
+                }
+                None => format!("({reason})"),
+            },
             (nodes, _) => nodes.into(),
         };
         let time = TimeLimit::clock(elapsed.unwrap_or(Duration::ZERO));
         table.row(&[
-            &job.id,
+            &id,
             &job.partition,
             &job.name,
             user,

@@ -1,9 +1,11 @@
 //! The `slurmlink` command: arguments in, library calls, text out.
 
+mod cluster;
 mod control;
 mod doctor;
 mod events;
 mod jobs;
+mod manual;
 mod run;
 mod sandbox;
 mod submit;
@@ -14,6 +16,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use slurmlink::Action;
 use tracing::Level;
 
 /// Submit, control and watch Slurm jobs, and launch MPI ranks.
@@ -34,6 +37,30 @@ enum Command {
     Wait(wait::Arguments),
     /// Cancel jobs
     Cancel(control::Jobs),
+    /// Send jobs a signal
+    Signal(control::Signal),
+    /// Keep pending jobs from starting
+    Hold(control::Jobs),
+    /// Undo a hold
+    Release(control::Jobs),
+    /// Stop running jobs for a while; for operators
+    Suspend(control::Jobs),
+    /// Undo a suspension
+    Resume(control::Jobs),
+    /// Put jobs back in the queue
+    Requeue(control::Requeue),
+    /// Change jobs
+    Update(control::Update),
+    /// List nodes
+    Nodes(cluster::Format),
+    /// List partitions and their limits
+    Queues(cluster::Format),
+    /// List running steps
+    Steps(cluster::Steps),
+    /// List licences
+    Licenses(cluster::Format),
+    /// List, create or delete reservations
+    Reservations(cluster::Reservations),
     /// Print jobs' changes as they happen
     Events(events::Arguments),
     /// Start a program's ranks on the allocation
@@ -42,6 +69,8 @@ enum Command {
     Sandbox(sandbox::Arguments),
     /// Show what slurmlink finds, and what is wrong
     Doctor,
+    /// Print the man page, or completions for a shell
+    Manual(manual::Arguments),
 }
 
 /// A command's exit status, or why it could not do its work.
@@ -53,11 +82,32 @@ const OUTCOME_UNKNOWN: u8 = 125;
 fn main() -> ExitCode {
     let level = std::env::var("SLURMLINK_LOG").ok().and_then(|level| level.parse().ok());
     slurmlink::diagnostics::forward(level.unwrap_or(Level::WARN), |_, line| complain(line));
-    let status = match Arguments::parse().command {
+    // Building clap's tree for every subcommand takes a tenth of a submission's time.
+    let mut words = std::env::args_os().skip(1);
+    let command = match words.next() {
+        Some(first) if first == "submit" => {
+            Command::Submit(submit::Arguments { words: words.collect() })
+        }
+        _ => Arguments::parse().command,
+    };
+    let status = match command {
         Command::Submit(arguments) => submit::run(arguments),
         Command::Jobs(arguments) => jobs::run(arguments),
         Command::Wait(arguments) => wait::run(arguments),
-        Command::Cancel(jobs) => control::cancel(jobs),
+        Command::Cancel(jobs) => control::act(jobs, Action::Cancel),
+        Command::Signal(arguments) => control::signal(arguments),
+        Command::Hold(jobs) => control::act(jobs, Action::Hold),
+        Command::Release(jobs) => control::act(jobs, Action::Release),
+        Command::Suspend(jobs) => control::act(jobs, Action::Suspend),
+        Command::Resume(jobs) => control::act(jobs, Action::Resume),
+        Command::Requeue(arguments) => control::requeue(arguments),
+        Command::Update(arguments) => control::update(arguments),
+        Command::Nodes(format) => cluster::nodes(format),
+        Command::Queues(format) => cluster::queues(format),
+        Command::Steps(arguments) => cluster::steps(arguments),
+        Command::Licenses(format) => cluster::licenses(format),
+        Command::Reservations(arguments) => cluster::reservations(arguments),
+        Command::Manual(arguments) => manual::run(arguments),
         Command::Events(arguments) => events::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Sandbox(arguments) => sandbox::run(arguments),

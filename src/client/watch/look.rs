@@ -44,9 +44,11 @@ pub fn look(
     let mut seen = HashSet::new();
     // Once a job has been seen, a later one with its number is not the one that is followed.
     let usurps = |job: &Job| {
-        let first = job.id.with_token(None);
-        let namesakes =
-            cursor.told.range(first..).take_while(|(id, _)| id.with_token(None) == first);
+        let first = JobId::new(job.id.number).with_part(job.id.part);
+        let namesakes = cursor
+            .told
+            .range(first..)
+            .take_while(|(id, _)| (id.number, id.part) == (first.number, first.part));
         !is_owned(&job)
             && !cursor.told.contains_key(&job.id)
             && !new.iter().any(|&id| job.answers_to(id))

@@ -103,6 +103,11 @@ impl Client {
 impl Watcher {
     /// Follows a job, or every part of an array or heterogeneous job, until it has ended.
     pub fn follow(&mut self, id: JobId) -> Result<()> {
+        if let Some(other) = id.cluster.filter(|&cluster| cluster != self.client.cluster()) {
+            return Err(Error::invalid(format!(
+                "job {id} is on {other}; watch it with that cluster's client"
+            )));
+        }
         if self.cursor.followed.insert(id.checked()?) {
             self.new.insert(id);
             self.digest = None;

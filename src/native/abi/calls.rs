@@ -4,20 +4,20 @@ use std::ffi::CStr;
 use std::ptr;
 use std::time::Duration;
 
-use super::{accounting, control, descriptor, differences, record, sys};
-use crate::native::c_data::{Reply, Strings, items, path, string};
+use super::{accounting, cluster, control, differences, record, submission, sys};
+use crate::native::c_data::{Reply, items, path, status, string};
 use crate::native::failure::INVALID_JOB_ID;
-use crate::native::release::{Abi, Accepted, Config, Fault, Selection};
-use crate::native::shield::without_leak;
+use crate::native::release::{Abi, Accepted, Config, Fault, Granted, Remote, Selection};
 use crate::spec::{Request, Site};
-use crate::values::{Action, Job, JobId};
+use crate::values::{Action, Estimate, Job, JobId, License, NodeInfo, Queue, Reservation, Step};
 
 /// Hidden partitions too; and this cluster only, which saves a request about federations.
-const SHOW: u16 = sys::K_SHOW_ALL | sys::K_SHOW_LOCAL;
+pub const SHOW: u16 = sys::K_SHOW_ALL | sys::K_SHOW_LOCAL;
 
 pub struct Calls(pub sys::Api);
 
-// SAFETY: the one raw pointer is to libslurm's configuration, which is read only in `start`.
+// SAFETY: the raw pointers are to libslurm's configuration, which is read only in `start`, and to
+// its choice of cluster, which `Slurm` guards.
 // libslurm's calls may be made from any thread.
 unsafe impl Send for Calls {}
 // SAFETY: as above.
@@ -45,6 +45,10 @@ impl Abi for Calls {
                     propagated_limits: string(config.propagate_rlimits),
                     unpropagated_limits: string(config.propagate_rlimits_except),
                     mpi_parameters: string(config.mpi_params),
+                    scheduler_parameters: string(config.sched_params),
+                    controller_parameters: string(config.slurmctld_params),
+                    governors: config.cpu_freq_govs,
+                    cli_filters: string(config.cli_filter_plugins),
                 },
                 cluster: string(config.cluster_name),
                 controller_address: items(config.control_addr, 1)
@@ -59,6 +63,7 @@ impl Abi for Calls {
                     .as_ref()
                     .map_or(0..=0, |&[first, last]| first..=last),
                 has_accounting: string(config.accounting_storage_type).ends_with("slurmdbd"),
+                plug_stack: path(config.plugstack),
                 auth_type: string(config.authtype),
                 auth_info: string(config.authinfo),
                 controller: format!("{}:{}", hosts.join(","), config.slurmctld_port),
@@ -72,19 +77,7 @@ impl Abi for Calls {
     }
 
     fn submit(&self, request: &Request) -> Result<Accepted, Fault> {
-        let api = &self.0;
-        let mut strings = Strings::default();
-        let mut job = descriptor::describe(api, request, &mut strings);
-        strings.check()?;
-        // SAFETY: what the descriptor points at outlives the call, and the reply is of the type
-        // that this function frees.
-        unsafe {
-            let free = api.slurm_free_submit_response_response_msg;
-            let submit = || Reply::from_call(free, |out| api.slurm_submit_batch_job(&mut job, out));
-            let reply = without_leak(submit, |result| result.as_ref().err()?.code())?;
-            let number = differences::submitted_number(&reply);
-            Ok(Accepted { number, message: string(reply.job_submit_user_msg) })
-        }
+        submission::submit(&self.0, request)
     }
 
     fn jobs(&self, selection: Selection) -> Result<Vec<Job>, Fault> {
@@ -130,15 +123,61 @@ impl Abi for Calls {
         control::act_on_many(&self.0, ids, action)
     }
 
-    fn idle_nodes(&self) -> Result<usize, Fault> {
-        let api = &self.0;
-        let state_bits = sys::K_NODE_STATE_BASE | sys::K_NODE_STATE_NO_RESPOND;
-        // SAFETY: the call stores a node_info_msg_t, which holds `record_count` records.
-        unsafe {
-            let free = api.slurm_free_node_info_msg;
-            let reply = Reply::from_call(free, |out| api.slurm_load_node(0, out, SHOW))?;
-            let nodes = items(reply.node_array, reply.record_count).iter();
-            Ok(nodes.filter(|node| node.node_state & state_bits == sys::K_NODE_STATE_IDLE).count())
-        }
+    fn estimate(&self, request: &Request) -> Result<Estimate, Fault> {
+        submission::estimate(&self.0, request)
+    }
+
+    fn allocate(&self, request: &Request) -> Result<u32, Fault> {
+        submission::allocate(&self.0, request)
+    }
+
+    fn granted(&self, number: u32) -> Result<Granted, Fault> {
+        submission::granted(&self.0, number)
+    }
+
+    fn complete(&self, number: u32, ending: u32) -> Result<(), Fault> {
+        status(differences::complete(&self.0, number, ending))
+    }
+
+    fn choose_cluster(&self, names: &str, request: Option<&Request>) -> Result<Remote, Fault> {
+        submission::choose_cluster(&self.0, names, request)
+    }
+
+    fn nodes(&self) -> Result<Vec<NodeInfo>, Fault> {
+        cluster::nodes(&self.0)
+    }
+
+    fn queues(&self) -> Result<Vec<Queue>, Fault> {
+        cluster::queues(&self.0)
+    }
+
+    fn steps(&self, job: Option<u32>) -> Result<Vec<Step>, Fault> {
+        cluster::steps(&self.0, job)
+    }
+
+    fn licenses(&self) -> Result<Vec<License>, Fault> {
+        cluster::licenses(&self.0)
+    }
+
+    fn reservations(&self) -> Result<Vec<Reservation>, Fault> {
+        cluster::reservations(&self.0)
+    }
+
+    fn create_reservation(&self, reservation: &Reservation) -> Result<String, Fault> {
+        cluster::create_reservation(&self.0, reservation)
+    }
+
+    fn delete_reservation(&self, name: &str) -> Result<(), Fault> {
+        cluster::delete_reservation(&self.0, name)
+    }
+
+    fn direct_to(&self, remote: Option<&Remote>) {
+        // SAFETY: the record is null or libslurm's own, and `Slurm` lets no other call run meanwhile.
+        unsafe { *self.0.working_cluster_rec = remote.map_or(0, |remote| remote.record) as *mut _ };
+    }
+
+    fn forget_cluster(&self, remote: Remote) {
+        // SAFETY: the record is libslurm's own, and `remote` was its only owner.
+        unsafe { self.0.slurmdb_destroy_cluster_rec(remote.record as *mut _) };
     }
 }

@@ -6,6 +6,7 @@ use super::sys::{self, Api};
 use super::{descriptor, differences};
 use crate::native::c_data::{Strings, items, status};
 use crate::native::release::Fault;
+use crate::native::shield::without_leak;
 use crate::values::{Action, JobId, JobUpdate, Reach};
 
 /// The signal and flags for an action that is one.
@@ -46,15 +47,25 @@ pub fn act(api: &Api, id: JobId, action: &Action) -> Result<Vec<i32>, Fault> {
     // SAFETY: the strings outlive the call, which leaves `reply` null or stores one that holds
     // `job_array_count` codes.
     unsafe {
-        status(match (action, as_signal(action)) {
-            (_, Some((signal, flags))) => api.slurm_kill_job2(name, signal, flags, ptr::null()),
-            (Action::Suspend, _) => api.slurm_suspend2(name, &mut reply),
-            (Action::Resume, _) => api.slurm_resume2(name, &mut reply),
-            (&Action::Requeue { hold }, _) => {
-                api.slurm_requeue2(name, if hold { sys::K_JOB_REQUEUE_HOLD } else { 0 }, &mut reply)
-            }
-            _ => api.slurm_update_job2(&mut job, &mut reply),
-        })?;
+        let mut request = |reply: &mut _| {
+            status(match (action, as_signal(action)) {
+                (_, Some((signal, flags))) => api.slurm_kill_job2(name, signal, flags, ptr::null()),
+                (Action::Suspend, _) => api.slurm_suspend2(name, reply),
+                (Action::Resume, _) => api.slurm_resume2(name, reply),
+                (&Action::Requeue { hold }, _) => {
+                    api.slurm_requeue2(name, if hold { sys::K_JOB_REQUEUE_HOLD } else { 0 }, reply)
+                }
+                _ => api.slurm_update_job2(&mut job, reply),
+            })
+        };
+        let (done, reply) = without_leak(
+            || (request(&mut reply), reply),
+            |(done, reply)| match done {
+                Ok(()) => reply.is_null().then_some(0),
+                Err(fault) => fault.code(),
+            },
+        );
+        done?;
         let Some(results) = reply.as_ref() else { return Ok(Vec::new()) };
         let codes = items(results.error_code, results.job_array_count)
             .iter()

@@ -3,16 +3,18 @@
 use std::ffi::c_char;
 
 use super::sys::{self, Api};
+use crate::native::c_data::Strings;
 use crate::native::release::Fault;
+use crate::spec::Options;
 use crate::values::JobId;
 
-pub fn submitted_number(reply: &sys::submit_response_msg_t) -> u32 {
-    sys::since_25_11! {{ reply.step_id.job_id } else { reply.job_id }}
+/// The job's number in a record or reply.
+macro_rules! job_number {
+    ($holder:expr) => {
+        sys::since_25_11! {{ $holder.step_id.job_id } else { $holder.job_id }}
+    };
 }
-
-pub fn own_number(job: &sys::slurm_job_info_t) -> u32 {
-    sys::since_25_11! {{ job.step_id.job_id } else { job.job_id }}
-}
+pub(super) use job_number;
 
 /// How calls such as `slurm_load_job` take a job.
 pub fn job_argument(number: u32) -> JobArgument {
@@ -22,8 +24,64 @@ pub fn job_argument(number: u32) -> JobArgument {
 type JobArgument = sys::since_26_05! {{ sys::slurm_step_id_t } else { u32 }};
 
 /// Fills the members of a descriptor that not every release has.
-pub fn describe_newer(_job: &mut sys::job_desc_msg_t) {
-    sys::since_24_11! {{ _job.oom_kill_step = sys::K_NO_VAL16; }}
+pub fn describe_newer(job: &mut sys::job_desc_msg_t, options: &Options, _strings: &mut Strings) {
+    sys::since_23_02! {{
+        job.container_id = _strings.add(options.container_id.as_ref());
+        job.job_size_str = _strings.add(options.nodes.as_ref().and_then(|nodes| nodes.list.as_ref()));
+    }}
+    sys::since_24_05! {{
+        job.resv_port_cnt = options.reserved_ports.unwrap_or(sys::K_NO_VAL16);
+        job.segment_size = options.segment.unwrap_or(job.segment_size);
+    } else {
+        job.power_flags = options.power;
+    }}
+    sys::since_24_11! {{ job.oom_kill_step = options.oom_kill_step.unwrap_or(sys::K_NO_VAL16); }}
+    sys::since_26_05! {{
+        job.container_type = _strings.add(options.container_type.as_ref());
+        (job.mem_update_margin, job.mem_update_delay) = options.memory_update.unwrap_or_default();
+    }}
+}
+
+/// `counts` is the number of nodes and a 0, and must outlive the request.
+pub fn reserve_nodes(request: &mut sys::resv_desc_msg_t, counts: &mut [u32; 2]) {
+    request.node_cnt = sys::since_23_11! {{ counts[0] } else { counts.as_mut_ptr() }};
+}
+
+/// # Safety
+/// `node` must be part of a live reply.
+pub unsafe fn cpus_in_use(_api: &Api, node: &sys::node_info_t) -> u16 {
+    sys::since_25_05! {{ node.alloc_cpus } else {{
+        let mut count = 0u16;
+        let (what, state) = (sys::SELECT_NODEDATA_SUBCNT, sys::NODE_STATE_ALLOCATED);
+        // SAFETY: this datum is a 16-bit count.
+        unsafe { _api.slurm_get_select_nodeinfo(node.select_nodeinfo, what, state, (&raw mut count).cast()) };
+        count
+    }}}
+}
+
+/// # Safety
+/// As for `slurm_get_job_steps`.
+pub unsafe fn load_steps(
+    api: &Api,
+    job: u32,
+    out: &mut *mut sys::job_step_info_response_msg_t,
+    show: u16,
+) -> i32 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        sys::since_25_11! {{
+            api.slurm_get_job_steps(&mut whole_job(job), out, show)
+        } else {
+            api.slurm_get_job_steps(0, job, sys::K_NO_VAL, out, show)
+        }}
+    }
+}
+
+pub fn complete(api: &Api, job: u32, status: u32) -> i32 {
+    // SAFETY: the call takes any number and status.
+    unsafe {
+        sys::since_25_11! {{ api.slurm_complete_job(&mut whole_job(job), status) } else { api.slurm_complete_job(job, status) }}
+    }
 }
 
 pub fn reason_code(job: &sys::slurm_job_info_t) -> u32 {
@@ -51,7 +109,7 @@ pub fn load_authentication(_api: &Api) -> bool {
 sys::since_24_05! {{
     use std::hash::{DefaultHasher, Hash, Hasher};
 
-    use crate::native::c_data::{Reply, Strings, items};
+    use crate::native::c_data::{Reply, items};
     use crate::values::Part;
 
     /// Slurm's `SLURM_AUTH_NOBODY`, which no public header defines.

@@ -13,7 +13,7 @@ use crate::values::{Ending, Job, JobId, JobState, Part, TimeLimit, Token};
 /// # Safety
 /// `info` must be part of a live reply from libslurm.
 pub unsafe fn read(api: &Api, info: &sys::slurm_job_info_t, jobs: &mut Vec<Job>) {
-    let own_number = differences::own_number(info);
+    let own_number = differences::job_number!(info);
     let id = id(
         own_number,
         (info.array_job_id, info.array_task_id),

@@ -1,8 +1,8 @@
-//! Freeing the reply that libslurm forgets when a submission is refused.
+//! Freeing the reply that libslurm forgets after a refused submission, an update or a requeue.
 //!
 //! Some releases copy the error number out of the reply and drop the pointer to it. That is only
-//! a few bytes, but a gateway runs for months. So during a submission the blocks of that size are
-//! noted, and one that is still allocated afterwards and holds the error number is freed.
+//! a few bytes, but a gateway runs for months. So the blocks of that size that are made after the
+//! reply arrives are noted, and one that outlives the call and holds the number is freed.
 
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -48,6 +48,11 @@ fn change(edit: impl FnOnce(&mut [*mut c_void; 4])) {
         edit(&mut noted);
         NOTED.set(Some(noted));
     }
+}
+
+/// The call is about to wait for the network, so nothing noted so far is the reply.
+pub fn before_waiting() {
+    change(|noted| noted.fill(null_mut()));
 }
 
 fn forget(block: *mut c_void) {
