@@ -4,7 +4,7 @@
 for_build=(gcc libc6-dev libclang-dev libhwloc-dev libudev-dev pkg-config libslurm-dev)
 for_demo=(slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge mpich libmpich-dev)
 for_lint=(git shellcheck)
-for_tests=(make g++ gfortran binutils procps iproute2 strace valgrind libpmi2-0-dev libpmix-dev
+for_tests=(make g++ gfortran binutils mount procps iproute2 strace valgrind libpmi2-0-dev libpmix-dev
     openmpi-bin libopenmpi-dev python3-mpi4py slurmdbd slurm-wlm-mysql-plugin mariadb-server)
 
 # Whether a Slurm is installed that Debian's packages would replace or shadow.

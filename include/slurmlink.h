@@ -32,6 +32,21 @@
 #define SLK_JOB_ID_TEXT_SIZE 128
 
 /**
+ * For slk_plan_text: nodes, sockets, cores and ranks, for people.
+ */
+#define SLK_PLAN_MAP 0
+
+/**
+ * For slk_plan_text: a host file for MPICH's `mpiexec -f`.
+ */
+#define SLK_PLAN_HOST_FILE 1
+
+/**
+ * For slk_plan_text: a rank file for Open MPI's `mpirun --rankfile`.
+ */
+#define SLK_PLAN_RANK_FILE 2
+
+/**
  * A timeout that never comes.
  */
 #define SLK_FOREVER -1
@@ -265,6 +280,11 @@ typedef struct slk_job slk_job;
  * A list of jobs.
  */
 typedef struct slk_job_list slk_job_list;
+
+/**
+ * The node and CPUs of each rank of a launch in the allocation that the process is inside.
+ */
+typedef struct slk_plan slk_plan;
 
 /**
  * A batch job to submit: a script or a command, and sbatch's options for it. It can be submitted
@@ -550,6 +570,37 @@ slk_status slk_job_id_format(slk_job_id id, char *buffer, size_t size);
  * default, drops them. Once this returns, the previous callback is no longer running.
  */
 void slk_set_log_callback(slk_log_callback callback, void *context);
+
+/**
+ * Plans a launch. `options` are `count` words as `slurmlink run` takes them, such as "--map-by",
+ * "socket". It runs slurmlink-agent, which must be on PATH, on each node to learn its topology.
+ */
+slk_status slk_plan_new(const char *const *options, size_t count, slk_plan **out);
+
+/**
+ * How many ranks there are.
+ */
+size_t slk_plan_rank_count(const slk_plan *plan);
+
+/**
+ * The name of a rank's node, or "" past the last rank.
+ */
+const char *slk_plan_node(const slk_plan *plan, size_t rank);
+
+/**
+ * The system's number for the rank's CPU at `index`, counting from 0; -1 past its last.
+ */
+int32_t slk_plan_cpu(const slk_plan *plan, size_t rank, size_t index);
+
+/**
+ * The plan as text in one of the SLK_PLAN_ formats, or "" for any other number.
+ */
+const char *slk_plan_text(const slk_plan *plan, int32_t format);
+
+/**
+ * Releases a plan.
+ */
+void slk_plan_free(slk_plan *plan);
 
 /**
  * Makes a spec with nothing set. Give it a command with the "wrap" option.

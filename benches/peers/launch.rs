@@ -2,21 +2,69 @@
 
 use crate::measure::*;
 
+const POOL: &str = "SLURMLINK_POOL";
+
 pub fn launch() {
-    for (nodes, ranks, target) in [(1, 2, 2.0), (2, 2, 1.0), (4, 8, 1.0)] {
-        let job =
-            Allocation::new(&format!("-N{nodes} -n{ranks} --ntasks-per-node={}", ranks / nodes));
-        let timed = |launcher: &str| time_command(&mut job.command(&format!("{launcher} true")));
-        compare(
-            &format!("run `true`, {ranks} ranks, {nodes} nodes"),
-            Some(target),
-            15,
-            &[
-                ("", &|| timed("slurmlink run")),
-                ("srun", &|| timed("srun")),
-                ("Hydra", &|| timed("mpiexec.mpich")),
-                ("mpirun", &|| timed("mpirun.openmpi --oversubscribe")),
-            ],
+    for (nodes, ranks) in [(1, 2), (2, 2), (4, 8)] {
+        let job = Allocation::in_pool(&format!(
+            "-N{nodes} -n{ranks} --ntasks-per-node={}",
+            ranks / nodes
+        ));
+        let open_mpi = "mpirun.openmpi --oversubscribe";
+        let programs = [
+            ("`true`", "true", &["srun", "mpiexec.mpich", open_mpi][..], 5.0),
+            ("MPICH", "sums.mpich", &["mpiexec.mpich"], 1.5),
+            ("Open MPI", "sums.openmpi", &["srun --mpi=pmix", open_mpi], 1.2),
+        ];
+        // More MPI ranks than cores would only time their spinning.
+        for (name, program, peers, in_pool) in &programs[..if ranks == 2 { 3 } else { 1 }] {
+            let timed = |launcher: &str| {
+                time_command(job.command(&format!("{launcher} {program}")).env_remove(POOL))
+            };
+            let pooled = || time_command(&mut job.command(&format!("slurmlink run {program}")));
+            // Daemons of mpirun that share a host name take each other's files.
+            let peers =
+                peers.iter().filter(|&&peer| nodes == 1 || *program == "true" || peer != open_mpi);
+            let launchers: Vec<_> = ["slurmlink run"].into_iter().chain(peers.copied()).collect();
+            let timers: Vec<_> = launchers.iter().map(|launcher| || timed(launcher)).collect();
+            let mut contenders: Vec<Contender> = vec![("", &pooled)];
+            contenders.extend(timers.iter().map(|timer| ("", timer as _)));
+            let times = medians(15, &contenders);
+            let (&theirs, peer) =
+                times[2..].iter().zip(&launchers[1..]).min_by(|a, b| a.0.total_cmp(b.0)).unwrap();
+            let (work, peer) =
+                (format!("run {name}, {ranks} ranks on {nodes}"), peer.split(' ').next().unwrap());
+            let alone = if nodes > 1 { Some(1.0) } else { (*program == "true").then_some(2.0) };
+            row(&work, times[1], peer, theirs, alone);
+            row(&format!("{work}, in a pool"), times[0], peer, theirs, Some(*in_pool));
+        }
+    }
+}
+
+pub fn scale() {
+    for (nodes, each) in [(16, 1), (64, 1), (256, 1), (256, 4)] {
+        let job = Allocation::new(&format!("-N{nodes} --ntasks-per-node={each}"));
+        let timed = |launcher| time_command(&mut job.command(&format!("{launcher} exchange")));
+        let work = format!("{} PMI clients on {nodes}", nodes * each);
+        let times =
+            medians(3, &[("", &|| timed("slurmlink run")), ("", &|| timed("srun --mpi=pmi2"))]);
+        row(&work, times[0], "srun", times[1], Some(1.0));
+        let log = job
+            .command("peak slurmlink run exchange")
+            .env("SLURMLINK_LOG", "debug")
+            .output()
+            .unwrap();
+        let (peak, log) =
+            (String::from_utf8_lossy(&log.stdout), String::from_utf8_lossy(&log.stderr));
+        let took = |what| {
+            let line = log.lines().find(|line| line.contains(what)).expect("the launcher logs it");
+            line.rsplit(' ').next().unwrap()
+        };
+        println!(
+            "| {work}: start-up, fence, memory | {}, {}, {} KiB | | | |",
+            took("agents took"),
+            took("keys took"),
+            peak.trim()
         );
     }
 }

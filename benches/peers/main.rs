@@ -17,8 +17,10 @@ type Group = (&'static str, &'static [&'static str], fn());
 const GROUPS: &[Group] = &[
     ("submit", &[], requests::submit),
     ("query", &[], requests::query),
+    ("list", &["--set=MaxJobCount=60000", "--set=SchedulerParameters=defer"], requests::list),
     ("wait", &[], waiting::waiting),
     ("launch", &[], launch::launch),
+    ("scale", &["--nodes=256"], launch::scale),
 ];
 
 fn main() {

@@ -29,13 +29,6 @@ pub fn median(mut times: Vec<f64>) -> f64 {
     times[times.len() / 2]
 }
 
-/// Prints one row: the first contender against the fastest of the rest.
-pub fn compare(work: &str, target: Option<f64>, rounds: usize, contenders: &[Contender]) {
-    let times = medians(rounds, contenders);
-    let best = (1..times.len()).min_by(|&a, &b| times[a].total_cmp(&times[b])).unwrap();
-    row(work, times[0], contenders[best].0, times[best], target);
-}
-
 pub fn row(work: &str, ours: f64, peer: &str, theirs: f64, target: Option<f64>) {
     let ratio = theirs / ours;
     let verdict =
@@ -97,7 +90,16 @@ pub struct Allocation {
 
 impl Allocation {
     pub fn new(options: &str) -> Self {
-        let script = "env -0 > e; mv e env.$SLURM_JOB_ID; exec sleep 3600";
+        Self::under("", options)
+    }
+
+    pub fn in_pool(options: &str) -> Self {
+        Self::under("slurmlink pool", options)
+    }
+
+    fn under(wrapper: &str, options: &str) -> Self {
+        let script =
+            format!("{wrapper} sh -c 'env -0 > e; mv e env.$SLURM_JOB_ID; exec sleep 3600'");
         let id = output(command(&format!("sbatch --parsable {options} --wrap")).arg(script));
         let began = Instant::now();
         let text = loop {

@@ -8,6 +8,27 @@ use crate::measure::*;
 
 const SCRIPT: &str = "#!/bin/sh\n#SBATCH --hold\n#SBATCH --job-name=bench\ntrue\n";
 
+const TYPICAL: &str = "#!/bin/bash
+#SBATCH --job-name=relax --account=chem --partition=work
+#SBATCH --nodes=4
+#SBATCH --ntasks-per-node=32
+#SBATCH --mem-per-cpu=2G
+#SBATCH --time=12:00:00
+#SBATCH --output=%x-%j.out
+#SBATCH --mail-type=END,FAIL
+#SBATCH --gres=gpu:2
+
+module load solver
+mpirun solver input.dat
+";
+
+fn memory(work: &str, ours: &str, theirs: &str) {
+    let [ours_kib, their_kib] =
+        [ours, theirs].map(|line| output(&mut command(&format!("peak {line}"))));
+    let peer = theirs.split(' ').next().unwrap();
+    println!("| {work}, peak memory | {ours_kib} KiB | {peer} {their_kib} KiB | | no more |");
+}
+
 /// Seconds for each call, as one of the C programs measures it.
 fn in_c(program: &str, work: &str, threads: usize, count: usize, job: &str) -> f64 {
     let seconds =
@@ -40,7 +61,18 @@ pub fn submit() {
         row(&work("C"), c, "sbatch", sbatch, None);
         row(&work("Rust"), rust, "bare libslurm", bare, Some(0.95));
         row(&work("command"), ours, "sbatch", sbatch, Some(1.0));
+        if threads == 1 {
+            let reading = time_each(1, 10_000, || _ = JobSpec::from_script(TYPICAL).unwrap());
+            row(
+                "reading a script of 10 directives",
+                reading,
+                "2% of a submit",
+                c * 0.02,
+                Some(1.0),
+            );
+        }
     }
+    memory("submit", "slurmlink submit job.sh", "sbatch job.sh");
 }
 
 pub fn query() {
@@ -63,4 +95,16 @@ pub fn query() {
     row("one job's state, C", c, "bare libslurm", bare, None);
     row("one job's state, Rust", rust, "squeue -j", squeue, Some(4.0));
     row("one job's state, command", ours, "squeue -j", squeue, Some(1.0));
+}
+
+pub fn list() {
+    let (client, spec) = (Client::open().unwrap(), JobSpec::from_script(SCRIPT).unwrap());
+    for (more, count, each) in [(10, "10", 20), (49_990, "50,000", 1)] {
+        time_each(2, more, || _ = client.submit(&spec).unwrap());
+        let timed = |line| each_command(line, 1, each);
+        let times = medians(7, &[("", &|| timed("slurmlink jobs")), ("", &|| timed("squeue"))]);
+        let work = format!("list {count} jobs");
+        row(&work, times[0], "squeue", times[1], Some(1.0));
+        memory(&work, "slurmlink jobs", "squeue");
+    }
 }

@@ -2,10 +2,16 @@
 CFLAGS := -std=gnu99 -O2 -Wall -Wextra -Werror -pthread
 LINK := $(shell PKG_CONFIG_PATH=$(PREFIX)/lib/pkgconfig pkg-config --cflags --libs slurmlink)
 
-all: $(addprefix $(PREFIX)/bin/,through_libslurm through_slurmlink)
+all: $(addprefix $(PREFIX)/bin/,through_libslurm through_slurmlink peak exchange sums.mpich sums.openmpi)
 
 $(PREFIX)/bin/through_libslurm: through_libslurm.c timed.h
 	$(CC) $(CFLAGS) $< -o $@ -lslurm
 
 $(PREFIX)/bin/%: %.c timed.h ../../include/slurmlink.h
 	$(CC) $(CFLAGS) $< -o $@ $(LINK)
+
+$(PREFIX)/bin/exchange: ../../tests/programs/pmi2.c
+	$(CC) $(CFLAGS) $< -o $@ -lpmi2
+
+$(PREFIX)/bin/sums.%: ../../tests/programs/mpi.c
+	mpicc.$* $(CFLAGS) $< -o $@

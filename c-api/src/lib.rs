@@ -8,6 +8,7 @@ mod client;
 mod job;
 mod job_id;
 mod log;
+mod plan;
 mod pointers;
 mod spec;
 mod status;

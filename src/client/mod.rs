@@ -1,5 +1,7 @@
 //! Talking to the controller.
 
+#[cfg(feature = "launch")]
+mod allocate;
 mod cluster;
 mod control;
 mod doctor;

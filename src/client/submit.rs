@@ -76,7 +76,11 @@ impl Client {
         }
     }
 
-    fn submit_once(&self, request: &mut Request, patience: &mut Patience) -> Result<JobId> {
+    pub(super) fn submit_once(
+        &self,
+        request: &mut Request,
+        patience: &mut Patience,
+    ) -> Result<JobId> {
         let random =
             getrandom::u64().map_err(|error| Error::system("get a random number", error))?;
         request.tag = tag_from(random as u32);

@@ -30,10 +30,24 @@ pub fn reap(mut ended: impl FnMut(Pid, ExitStatus)) -> bool {
 
 /// Kills and reaps every descendant. One that the kernel will not let go is given up on.
 pub fn kill_all() {
+    kill_all_but(None);
+}
+
+/// The same, but for one child.
+pub fn kill_all_but(spared: Option<Pid>) {
     let deadline = Instant::now() + Duration::from_secs(5);
-    while reap(|_, _| {}) && Instant::now() < deadline {
+    // Reading one's own children is far cheaper than reading every process, where Linux allows it.
+    let only_spared = || {
+        fs::read_to_string("/proc/thread-self/children")
+            .is_ok_and(|list| list.trim().parse().ok() == spared.map(Pid::as_raw))
+    };
+    while reap(|_, _| {}) && !(spared.is_some() && only_spared()) && Instant::now() < deadline {
         let mut children = children_by_parent();
         let mut doomed = children.remove(&getpid()).unwrap_or_default();
+        doomed.retain(|&child| Some(child) != spared);
+        if doomed.is_empty() {
+            return;
+        }
         while let Some(process) = doomed.pop() {
             let _ = kill(process, Signal::SIGKILL);
             doomed.extend(children.remove(&process).unwrap_or_default());

@@ -4,6 +4,8 @@
 #[cfg(feature = "launch")]
 pub mod descendants;
 #[cfg(feature = "launch")]
+pub mod libpmix;
+#[cfg(feature = "launch")]
 pub mod process;
 #[cfg(feature = "launch")]
 pub mod spawn;

@@ -16,6 +16,8 @@ pub struct Allocation {
     pub nodes: Vec<Node>,
     /// How many CPUs each task has.
     pub cpus_per_task: u32,
+    /// How many GPUs each task has, if they were asked for by the task; otherwise 0.
+    pub gpus_per_task: u32,
     /// The node that this process runs on, unless it is outside them, as under salloc.
     pub here: Option<String>,
 }
@@ -33,6 +35,10 @@ pub struct Node {
 }
 
 impl Allocation {
+    pub(super) fn surrounds_us() -> bool {
+        env::var_os("SLURM_JOB_ID").is_some_and(|job| !job.is_empty())
+    }
+
     /// Reads the variables that Slurm gives to a job.
     pub fn from_environment() -> Result<Self> {
         Self::from_variables(|name| env::var(name).ok().filter(|value| !value.is_empty()))
@@ -76,9 +82,22 @@ impl Allocation {
             job,
             nodes: nodes.map(|((name, tasks), cpus)| Node { name, tasks, cpus }).collect(),
             cpus_per_task: optional("SLURM_CPUS_PER_TASK")?.unwrap_or(1),
+            gpus_per_task: gpus_in(
+                &variable("SLURM_GPUS_PER_TASK")
+                    .map(|list| format!("gpu:{}", list.replace(',', ",gpu:")))
+                    .or(variable("SLURM_TRES_PER_TASK"))
+                    .unwrap_or_default(),
+            ),
             here: variable("SLURMD_NODENAME"),
         })
     }
+}
+
+/// The GPUs in a list such as `cpu=2,gres/gpu:a100=1`.
+pub(super) fn gpus_in(list: &str) -> u32 {
+    let gpus = list.split(',').filter(|item| item.contains("gpu"));
+    gpus.map(|item| item.rsplit([':', '=']).next().and_then(digits).unwrap_or(1))
+        .fold(0, u32::saturating_add)
 }
 
 /// With `--ntasks=6 --ntasks-per-node=4`, some releases say that each of two nodes has 4 tasks.

@@ -1,35 +1,44 @@
 //! One launch, as the launcher sees it: from the order to start to the last node's end.
 
+use std::collections::{BTreeSet, HashMap};
 use std::mem;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::sys::signal::Signal;
+use tokio::time::sleep;
 
-use super::Outcome;
 use super::fleet::Fleet;
-use super::message::{Order, Pair, Report, Start, Up};
+use super::message::{Down, Order, Pair, Report, Start, Up};
 use super::signals::Signals;
 use super::stdio::{Event, Stdio};
+use super::{Outcome, tree};
 use crate::values::{Error, Result};
+
+/// How long a launch that has been told to end waits for a silent agent or an unread stream.
+const LAST_WAIT: Duration = Duration::from_millis(1800);
 
 struct Driver<'a> {
     fleet: &'a mut Fleet,
     stdio: Stdio,
-    names: Vec<String>,
-    input_node: u32,
-    running: Vec<bool>,
-    nodes_running: usize,
+    /// Each agent's node.
+    names: HashMap<u32, String>,
+    input_agent: u32,
+    running: BTreeSet<u32>,
     outcome: Outcome,
-    /// The first rank to end well, and its node. No fence can complete after that.
+    /// The first rank to end well, and its agent. No fence can complete after that.
     left: Option<(u32, u32)>,
+    /// The first to do so without ever joining.
+    left_silent: Option<(u32, u32)>,
+    /// `Some(true)` if through PMIx.
+    joined: Option<bool>,
     fence: Fence,
     interrupted: bool,
 }
 
 #[derive(Default)]
 struct Fence {
-    begun: bool,
+    begun: Option<Instant>,
     nodes: usize,
     pairs: Vec<Pair>,
 }
@@ -38,68 +47,116 @@ pub fn interrupted(signal: Signal) -> Outcome {
     Outcome { status: 128 + signal as u8, failure: Some(format!("interrupted by {signal}")) }
 }
 
-pub async fn drive(fleet: &mut Fleet, start: Start, signals: &mut Signals) -> Result<Outcome> {
-    let names: Vec<_> = start.nodes.iter().map(|node| node.name.clone()).collect();
-    let input_node = start.node_of_rank[0];
-    fleet.send(None, Order::Start(start.into()));
+pub async fn drive(
+    fleet: &mut Fleet,
+    start: Start,
+    signals: &mut Signals,
+    limit: Option<Duration>,
+) -> Result<Outcome> {
+    let names: HashMap<_, _> =
+        start.members.iter().map(|member| (member.agent, member.node.name.clone())).collect();
+    let should_join = start.protocol.needed && start.node_of_rank.len() > 1;
     let mut driver = Driver {
         fleet,
         stdio: Stdio::new().map_err(|error| Error::system("read standard input", error))?,
-        running: vec![true; names.len()],
-        nodes_running: names.len(),
+        input_agent: start.members[start.node_of_rank[0] as usize].agent,
+        running: names.keys().copied().collect(),
         names,
-        input_node,
         outcome: Outcome::default(),
         left: None,
+        left_silent: None,
+        joined: None,
         fence: Fence::default(),
         interrupted: false,
     };
-    while driver.nodes_running > 0 || driver.stdio.unwritten > 0 {
-        let blocked = driver.interrupted && driver.stdio.unwritten > 0;
+    driver.send(None, Order::Start(start.into()));
+    let mut overdue = std::pin::pin!(sleep(limit.unwrap_or(Duration::MAX)));
+    while !driver.running.is_empty() || driver.stdio.unwritten > 0 {
+        let failed = driver.outcome.status != 0;
+        // Output is waited for unless someone wants an end, since it may say what went wrong.
+        let impatient = failed && (driver.interrupted || driver.stdio.unwritten == 0);
         tokio::select! {
-            // Whoever asked for an end must get one, even if nobody reads the output.
-            () = tokio::time::sleep(Duration::from_secs(1)), if blocked && driver.outcome.status != 0 => break,
-            Some(up) = driver.fleet.next() => driver.on_report(up),
+            up = driver.fleet.reports.recv(), if !driver.running.is_empty() => match up {
+                Some(up) => driver.on_report(up),
+                None => {
+                    driver.running.clear();
+                    driver.fail(1, "lost the pool".into());
+                }
+            },
             Some(event) = driver.stdio.events.recv() => driver.on_stdio(event),
             signal = signals.next() => driver.on_signal(signal),
+            () = &mut overdue, if !failed => {
+                driver.interrupted = true;
+                driver.fail(124, format!("timed out after {:?}", limit.unwrap_or_default()));
+            }
+            () = sleep(LAST_WAIT), if impatient => break,
         }
+    }
+    if should_join && driver.joined.is_none() && driver.outcome.status == 0 {
+        tracing::warn!(
+            "this is an MPI program, but none of its ranks connected; if each ran as rank 0 of 1, try the other --mpi"
+        );
     }
     Ok(driver.outcome)
 }
 
 impl Driver<'_> {
-    fn on_report(&mut self, Up { node, report, .. }: Up) {
+    fn send(&self, agent: Option<u32>, order: Order) {
+        self.fleet.send(&Down { agent, launch: 0, order });
+    }
+
+    fn on_report(&mut self, Up { agent, report, .. }: Up) {
         match report {
-            Report::Output { stream, bytes } => self.stdio.write(node, stream, bytes),
+            Report::Output { stream, bytes } => self.stdio.write(agent, stream, bytes),
             Report::InputTaken => self.stdio.read_more(),
-            Report::FenceBegun => self.fence.begun = true,
-            Report::Fence(pairs) => {
-                self.fence.pairs.extend(pairs);
-                self.fence.nodes += 1;
-                if self.fence.nodes == self.names.len() {
-                    self.fleet.send(None, Order::FenceDone(mem::take(&mut self.fence).pairs));
-                }
+            Report::Joined { through_pmix } => self.joined = Some(through_pmix),
+            Report::FenceBegun => _ = self.fence.begun.get_or_insert_with(Instant::now),
+            Report::Fence(pairs) => self.on_fence(pairs),
+            Report::Left { rank, silent } => {
+                self.left.get_or_insert((rank, agent));
+                self.left_silent = self.left_silent.or(silent.then_some((rank, agent)));
             }
-            Report::Left { rank } => self.left = self.left.or(Some((rank, node))),
-            Report::Failed { rank, status, what } => self.fail_rank(rank, node, status, &what),
-            Report::Finished => drop(self.finish(node)),
+            Report::Failed { rank, status, what } => self.fail_rank(rank, agent, status, &what),
+            Report::Finished => _ = self.running.remove(&agent),
             Report::Lost => {
-                if self.finish(node) {
-                    self.fail(1, format!("lost the agent on {}", self.names[node as usize]));
+                let before = self.running.clone();
+                self.running.retain(|&other| !tree::lineage(other).any(|above| above == agent));
+                if let Some(lost) = before.difference(&self.running).next() {
+                    self.fail(1, format!("lost the agent on {}", self.names[lost]));
                 }
             }
+            Report::Ready(..) => {}
         }
-        if let (Some((rank, node)), true) = (self.left, self.fence.begun) {
-            self.fail_rank(rank, node, 1, "exited while other ranks were waiting for it");
+        // libpmix keeps a node's own fences to itself, but every rank that joins it goes on to one.
+        let awaited = self
+            .left
+            .filter(|_| self.fence.begun.is_some())
+            .or(self.left_silent.filter(|_| self.joined == Some(true)));
+        if let Some((rank, agent)) = awaited {
+            self.fail_rank(rank, agent, 1, "exited while other ranks were waiting for it");
+        }
+    }
+
+    fn on_fence(&mut self, pairs: Vec<Pair>) {
+        self.fence.pairs.extend(pairs);
+        self.fence.nodes += 1;
+        if self.fence.nodes == self.names.len() {
+            let Fence { begun, pairs, .. } = mem::take(&mut self.fence);
+            tracing::debug!(
+                "a fence with {} new keys took {:.1?}",
+                pairs.len(),
+                begun.map(|begun| begun.elapsed()).unwrap_or_default()
+            );
+            self.send(None, Order::FenceDone(pairs));
         }
     }
 
     fn on_stdio(&mut self, event: Event) {
         match event {
-            Event::Input(bytes) => self.fleet.send(Some(self.input_node), Order::Input(bytes)),
+            Event::Input(bytes) => self.send(Some(self.input_agent), Order::Input(bytes)),
             Event::Written { node, length, result } => {
                 self.stdio.unwritten -= 1;
-                self.fleet.send(Some(node), Order::OutputTaken(length));
+                self.send(Some(node), Order::OutputTaken(length));
                 match result {
                     Ok(()) => {}
                     // As quiet as any other program whose reader has gone.
@@ -120,19 +177,12 @@ impl Driver<'_> {
         if again {
             self.end(interrupted(signal));
         } else {
-            self.fleet.send(None, Order::Signal(signal as i32));
+            self.send(None, Order::Signal(signal as i32));
         }
     }
 
-    /// Whether the node was still running.
-    fn finish(&mut self, node: u32) -> bool {
-        let was_running = mem::take(&mut self.running[node as usize]);
-        self.nodes_running -= usize::from(was_running);
-        was_running
-    }
-
-    fn fail_rank(&mut self, rank: u32, node: u32, status: u8, what: &str) {
-        self.fail(status, format!("rank {rank} on {} {what}", self.names[node as usize]));
+    fn fail_rank(&mut self, rank: u32, agent: u32, status: u8, what: &str) {
+        self.fail(status, format!("rank {rank} on {} {what}", self.names[&agent]));
     }
 
     fn fail(&mut self, status: u8, failure: String) {
@@ -143,7 +193,7 @@ impl Driver<'_> {
     fn end(&mut self, outcome: Outcome) {
         if self.outcome == Outcome::default() {
             self.outcome = outcome;
-            self.fleet.send(None, Order::Abort);
+            self.send(None, Order::Abort);
         }
     }
 }

@@ -3,24 +3,24 @@
 //! Every message names a launch, so one set of agents can serve many.
 
 use std::ffi::OsString;
+use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::Node;
+use super::detect::Protocol;
 use super::link::Secret;
-use super::placement::Policy;
+use super::placement::{Demand, Policy};
+use super::{Machine, Node};
 
 /// A launcher and an agent must come from the same build.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// How much output an agent may send before the launcher has written any of it.
-pub const OUTPUT_WINDOW: u32 = 2 << 20;
-
-/// A PMI key and its value.
+/// A PMI key and its value; or for PMIx, no key and one node's data.
 pub type Pair = (ByteBuf, ByteBuf);
 
-/// How an agent that srun starts finds its launcher. It is the first line of its standard input.
+/// How an agent that srun starts finds its parent. It is the first line of its standard input;
+/// each later line is an agent's index and where it listens for its children.
 #[derive(Serialize, Deserialize)]
 pub struct Ticket {
     pub secret: Secret,
@@ -33,11 +33,13 @@ pub struct Ticket {
 #[derive(Serialize, Deserialize)]
 pub struct Hello {
     pub version: String,
-    pub node: u32,
+    pub agent: u32,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Down {
+    /// `None` is every agent.
+    pub agent: Option<u32>,
     pub launch: u32,
     pub order: Order,
 }
@@ -54,49 +56,102 @@ pub enum Order {
     Signal(i32),
     /// End the ranks, by force if they linger.
     Abort,
+    /// The same, for a launcher that has gone and will take no more output.
+    Abandon,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Start {
     /// Unique to the launch: MPI libraries name shared memory after it.
     pub name: String,
-    pub nodes: Vec<Node>,
-    /// For each rank, an index into `nodes`.
+    pub members: Vec<Member>,
+    /// For each rank, an index into `members`.
     pub node_of_rank: Vec<u32>,
+    pub slot_of_rank: Vec<u32>,
     pub cpus_per_rank: u32,
+    pub gpus_per_rank: u32,
     pub policy: Policy,
-    pub program: Program,
+    pub protocol: Protocol,
+    pub label: bool,
+    pub environment: Vec<(OsString, OsString)>,
+    /// They take the ranks in turn.
+    pub programs: Vec<Program>,
+}
+
+/// A node that has ranks of a launch.
+#[derive(Serialize, Deserialize)]
+pub struct Member {
+    pub agent: u32,
+    pub node: Node,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Program {
     pub command: Vec<OsString>,
-    pub environment: Vec<(OsString, OsString)>,
+    pub variables: Vec<(OsString, OsString)>,
     pub directory: OsString,
+    pub ranks: u32,
+}
+
+impl Start {
+    pub fn ranks_on(&self, node: usize) -> Vec<u32> {
+        (0..)
+            .zip(&self.node_of_rank)
+            .filter(|&(_, &on)| on as usize == node)
+            .map(|(rank, _)| rank)
+            .collect()
+    }
+
+    pub fn demand(&self, node: usize, ranks: usize) -> Demand {
+        let Node { tasks, cpus, .. } = self.members[node].node;
+        let job_cpus = tasks.saturating_mul(self.cpus_per_rank).min(cpus) as usize;
+        Demand { ranks, cpus_per_rank: self.cpus_per_rank as usize, job_cpus, policy: self.policy }
+    }
+
+    /// The index of a rank's program, and the first rank of that program.
+    pub fn program_of(&self, rank: u32) -> (usize, u32) {
+        let firsts = self
+            .programs
+            .iter()
+            .scan(0, |next, program| Some(std::mem::replace(next, *next + program.ranks)));
+        firsts.take_while(|&first| first <= rank).enumerate().last().unwrap_or_default()
+    }
+
+    /// How much output each agent may send before the launcher has written any of it.
+    pub fn output_window(&self) -> u32 {
+        ((16 << 20) / self.members.len() as u32).clamp(16 << 10, 2 << 20)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Up {
-    pub node: u32,
+    pub agent: u32,
     pub launch: u32,
     pub report: Report,
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Report {
+    /// The agent is up, and if it has children, listens for them there.
+    Ready(Machine, Option<SocketAddr>),
     Output {
         stream: Stream,
         bytes: ByteBuf,
     },
     /// The last input has been written, and more is welcome.
     InputTaken,
+    /// The first of the node's ranks has initialised MPI.
+    Joined {
+        through_pmix: bool,
+    },
     /// One of the node's ranks has reached the fence.
     FenceBegun,
     /// All of them have, with these new keys.
     Fence(Vec<Pair>),
-    /// A rank has ended well. Only a node's first is reported.
+    /// A rank has ended well, perhaps without ever joining. Only a node's first of each is reported.
     Left {
         rank: u32,
+        silent: bool,
     },
     /// `what` completes the sentence "rank 3 on n2 ...".
     Failed {
@@ -106,7 +161,7 @@ pub enum Report {
     },
     /// All the node's ranks have ended, and their output has been sent.
     Finished,
-    /// The link to the node has broken.
+    /// The link to the agent has broken, and with it those to the agents below it.
     Lost,
 }
 

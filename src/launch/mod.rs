@@ -1,47 +1,76 @@
 //! Starting a program's ranks across a Slurm allocation.
 //!
 //! The launcher starts one agent on each node and sends it orders. Each agent forks its ranks,
-//! binds them, serves them PMI, and reports their output and their ends.
+//! binds them, serves them PMI or PMIx, and reports their output and their ends.
 
 #[doc(hidden)]
 pub mod agent;
 mod allocation;
+mod arguments;
+mod detect;
 mod driver;
 mod fleet;
+mod interactive;
 mod layout;
 mod link;
 mod message;
 mod placement;
+mod plan;
 mod pmi;
+mod pool;
 mod signals;
 mod stdio;
 mod step;
+mod tree;
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
-use std::{env, future::Future};
+use std::time::Duration;
 
 pub use allocation::{Allocation, Node};
+pub use arguments::{HELP, Invocation};
+pub use detect::Mpi;
 pub use placement::{Cpu, Level, Machine};
+pub use plan::{Place, Plan, PlanFormat};
+pub use pool::pool;
 
+use crate::spec::JobSpec;
 use crate::values::{Error, ErrorKind, Result};
 use fleet::Fleet;
-use message::{Program, Start};
+use layout::{Layout, Wish};
+use message::{Member, Program, Start};
 use placement::Policy;
+use signals::Signals;
 
-/// A program to run on every rank. Its standard streams are this process's.
+/// Programs to run as the ranks of one MPI job. Their standard streams are this process's.
 ///
 /// ```no_run
 /// let outcome = slurmlink::launch::Launch::new("./solver").args(["input.dat"]).run()?;
 /// assert_eq!(outcome.status, 0);
 /// # Ok::<(), slurmlink::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Launch {
+    /// There is at least one.
+    apps: Vec<App>,
+    variables: Vec<(OsString, OsString)>,
+    wish: Wish,
+    policy: Policy,
+    mpi: Option<Mpi>,
+    label: bool,
+    timeout: Option<Duration>,
+    /// What to ask Slurm for, if there is no allocation yet.
+    resources: JobSpec,
+    forward_signals: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+struct App {
     command: Vec<OsString>,
     ranks: Option<u32>,
-    oversubscribe: bool,
-    forward_signals: bool,
+    variables: Vec<(OsString, OsString)>,
+    directory: Option<PathBuf>,
 }
 
 /// How a launch ended.
@@ -55,81 +84,159 @@ pub struct Outcome {
 }
 
 impl Launch {
-    /// Runs `program` once for each task of the allocation.
+    /// Runs `program` once for each task of the allocation. [`Invocation::from_args`] reaches every option.
     pub fn new(program: impl Into<OsString>) -> Self {
         Self {
-            command: vec![program.into()],
-            ranks: None,
-            oversubscribe: false,
-            forward_signals: false,
+            apps: vec![App { command: vec![program.into()], ..App::default() }],
+            ..Self::default()
         }
     }
 
     /// Adds arguments for the program.
     #[must_use]
     pub fn args(mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
-        self.command.extend(arguments.into_iter().map(Into::into));
+        self.app().command.extend(arguments.into_iter().map(Into::into));
         self
     }
 
     /// Starts this many ranks in place of one for each task.
     #[must_use]
-    pub fn ranks(mut self, count: Option<u32>) -> Self {
-        self.ranks = count;
+    pub fn ranks(mut self, count: u32) -> Self {
+        self.app().ranks = Some(count);
         self
     }
 
-    /// Allows more ranks than the allocation has CPUs for.
+    /// Puts consecutive ranks on consecutive parts of this kind.
     #[must_use]
-    pub fn oversubscribe(mut self, allow: bool) -> Self {
-        self.oversubscribe = allow;
+    pub fn map_by(mut self, level: Level) -> Self {
+        match level {
+            Level::Node => self.wish.cyclic = true,
+            level => self.policy.map_by = Some(level),
+        }
+        self
+    }
+
+    /// Binds each rank to the parts of this kind that hold its CPUs; `Level::Node` is no binding.
+    #[must_use]
+    pub fn bind_to(mut self, level: Level) -> Self {
+        self.policy.bind_to = Some(level);
         self
     }
 
     /// Catches this process's INT, TERM, HUP, QUIT, USR1 and USR2 and sends them to the ranks.
     /// The handlers stay installed afterwards.
     #[must_use]
-    pub fn forward_signals(mut self, forward: bool) -> Self {
-        self.forward_signals = forward;
+    pub fn forward_signals(mut self) -> Self {
+        self.forward_signals = true;
         self
     }
 
-    /// Runs the ranks in the allocation that this process is inside, until all have ended.
-    /// The first to fail ends the others.
+    /// Runs the ranks until all have ended; the first to fail ends the others. Outside an
+    /// allocation it gets one first, and gives it back afterwards.
     pub fn run(&self) -> Result<Outcome> {
-        let allocation = Allocation::from_environment()?;
-        let layout = layout::spread(&allocation, self.ranks, self.oversubscribe)?;
-        let used: Vec<Node> =
-            layout.nodes.iter().map(|&node| allocation.nodes[node].clone()).collect();
-        let directory: PathBuf = env::current_dir()
-            .map_err(|error| Error::system("find the working directory", error))?;
-        let start = Start {
-            name: format!("slurmlink-{:016x}", fastrand::u64(..)),
-            nodes: used.clone(),
-            node_of_rank: layout.node_of_rank,
-            cpus_per_rank: allocation.cpus_per_task,
-            policy: Policy::default(),
-            program: Program {
-                command: self.command.clone(),
-                environment: env::vars_os().collect(),
-                directory: directory.into(),
-            },
-        };
         on_runtime(async {
-            let mut signals = signals::Signals::catch(self.forward_signals)?;
-            let mut fleet = tokio::select! {
-                fleet = Fleet::start(&allocation, &used, step_name(&self.command[0])) => fleet?,
-                signal = signals.next_ending() => return Ok(driver::interrupted(signal)),
+            let mut signals = Signals::catch(self.forward_signals)?;
+            if Allocation::surrounds_us() {
+                self.refuse_resources()?;
+                return self.run_in(&Allocation::from_environment()?, &mut signals).await;
+            }
+            let lease = match interactive::Lease::acquire(self, &mut signals).await? {
+                Ok(lease) => lease,
+                Err(signal) => return Ok(driver::interrupted(signal)),
             };
-            let outcome = driver::drive(&mut fleet, start, &mut signals).await;
-            fleet.finish().await;
+            let outcome = self.run_in(&lease.allocation, &mut signals).await;
+            lease.give_back(outcome.as_ref().map_or(1, |outcome| outcome.status));
             outcome
         })
     }
-}
 
-fn step_name(program: &OsStr) -> &OsStr {
-    std::path::Path::new(program).file_name().unwrap_or(program)
+    async fn run_in(&self, allocation: &Allocation, signals: &mut Signals) -> Result<Outcome> {
+        let layout = self.layout(allocation)?;
+        let commands = self.apps.iter().map(|app| &app.command[..]);
+        let protocol = detect::protocol(self.mpi, commands)?;
+        let joined = async {
+            match pool::Guest::find(allocation.job).await? {
+                Some(guest) => guest.reserve(layout, allocation, &self.wish).await,
+                None => Ok((
+                    Fleet::start(allocation, &layout.nodes(allocation), self.name()).await?,
+                    layout,
+                )),
+            }
+        };
+        let (mut fleet, layout) = tokio::select! {
+            joined = joined => joined?,
+            signal = signals.next_ending() => return Ok(driver::interrupted(signal)),
+        };
+        let start = Start { protocol, ..self.start(allocation, &layout, fleet.is_pool())? };
+        let outcome = driver::drive(&mut fleet, start, signals, self.timeout).await;
+        fleet.finish(outcome.as_ref().is_ok_and(|outcome| outcome.status == 0)).await;
+        outcome
+    }
+
+    fn app(&mut self) -> &mut App {
+        self.apps.last_mut().expect("there is a program")
+    }
+
+    /// What Slurm shows for the step.
+    fn name(&self) -> &OsStr {
+        let program = self.apps[0].command.first().map_or(OsStr::new("plan"), |program| program);
+        std::path::Path::new(program).file_name().unwrap_or(program)
+    }
+
+    fn total_ranks(&self) -> Result<Option<u32>> {
+        let total =
+            self.apps.iter().try_fold(0, |total: u32, app| Some(total.saturating_add(app.ranks?)));
+        if total.is_none() && self.apps.len() > 1 {
+            return Err(Error::invalid("with several programs, each needs its own -n"));
+        }
+        Ok(total)
+    }
+
+    fn layout(&self, allocation: &Allocation) -> Result<Layout> {
+        layout::spread(allocation, self.total_ranks()?, &self.wish)
+    }
+
+    fn refuse_resources(&self) -> Result<()> {
+        self.resources.settings[0].first().map_or(Ok(()), |setting| {
+            let name = setting.entry.name;
+            Err(Error::invalid(format!(
+                "--{name} is for getting an allocation, and this is inside one"
+            )))
+        })
+    }
+
+    /// A pool has an agent on every node of the allocation; otherwise only those with ranks have.
+    fn start(&self, allocation: &Allocation, layout: &Layout, in_pool: bool) -> Result<Start> {
+        let here = env::current_dir()
+            .map_err(|error| Error::system("find the working directory", error))?;
+        let member = |(&node, index): (&usize, u32)| Member {
+            agent: if in_pool { node as u32 } else { index },
+            node: allocation.nodes[node].clone(),
+        };
+        let program = |app: &App| Program {
+            command: app.command.clone(),
+            variables: app.variables.clone(),
+            directory: app
+                .directory
+                .as_ref()
+                .map_or(here.clone(), |directory| here.join(directory))
+                .into(),
+            ranks: app.ranks.unwrap_or(layout.node_of_rank.len() as u32),
+        };
+        Ok(Start {
+            name: format!("slurmlink-{:016x}", fastrand::u64(..)),
+            members: layout.nodes.iter().zip(0..).map(member).collect(),
+            node_of_rank: layout.node_of_rank.clone(),
+            slot_of_rank: layout.slot_of_rank.clone(),
+            cpus_per_rank: self.wish.cpus_per_rank.unwrap_or(allocation.cpus_per_task),
+            gpus_per_rank: allocation.gpus_per_task,
+            policy: self.policy,
+            protocol: Default::default(),
+            label: self.label,
+            environment: env::vars_os().chain(self.variables.iter().cloned()).collect(),
+            programs: self.apps.iter().map(program).collect(),
+        })
+    }
 }
 
 /// Runs `work`, and the tasks that it spawns, on this thread.

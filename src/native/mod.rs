@@ -13,6 +13,8 @@ use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
 use std::time::Instant;
 
 pub use failure::{ALREADY_DONE, JOB_FINISHED};
+#[cfg(feature = "launch")]
+pub use release::Granted;
 pub use release::{Abi, Config, Fault, Remote, Selection};
 
 use crate::spec::Request;

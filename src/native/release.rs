@@ -109,8 +109,6 @@ pub trait Abi: Send + Sync {
         action: &Action,
     ) -> Result<Option<Vec<(JobId, i32)>>, Fault>;
     fn estimate(&self, request: &Request) -> Result<Estimate, Fault>;
-    /// Asks for nodes with no script, and gives the job's number.
-    fn allocate(&self, request: &Request) -> Result<u32, Fault>;
     fn granted(&self, number: u32) -> Result<Granted, Fault>;
     /// Ends an allocation with this wait status.
     fn complete(&self, number: u32, status: u32) -> Result<(), Fault>;

@@ -33,12 +33,19 @@ pub fn derive(options: &mut Options, host_file: Option<String>, release: Release
         options.node_list.take().map(|list| read_if_file(list, limit)).transpose()?;
     // Braces are for libslurm's functions, such as block{b1}.
     let listed = options.node_list.as_deref().filter(|list| !list.contains('{'));
-    let hosts = listed
+    let mut hosts = listed
         .map(host_list::expand)
         .transpose()
         .map_err(|error| error.at("--nodelist"))?
         .unwrap_or_default();
     let distinct = hosts.iter().collect::<HashSet<_>>().len() as u32;
+    if release < Release::V23_02 {
+        hosts.sort_by(|a, b| host_list::split_number(a).cmp(&host_list::split_number(b)));
+        hosts.dedup();
+    }
+    if arbitrary && listed.is_some() {
+        options.node_list = Some(host_list::compress(&hosts));
+    }
     match &mut options.nodes {
         None if distinct > 0 => {
             options.nodes = Some(NodeCounts { least: distinct, most: 0, list: None })
@@ -50,6 +57,17 @@ pub fn derive(options: &mut Options, host_file: Option<String>, release: Release
     if most != 0 && least > most {
         return Err(Error::invalid(format!(
             "the job needs {least} nodes, but --nodes allows only {most}"
+        )));
+    }
+
+    let size = options.nodes.as_ref().filter(|nodes| nodes.list.is_some()).map_or(least, |_| most);
+    if let Some(segment) =
+        options.segment.map(u32::from).filter(|&segment| segment > 0 && release >= Release::V26_05)
+        && size > segment
+        && size % segment != 0
+    {
+        return Err(Error::invalid(format!(
+            "--segment: {size} nodes are no multiple of {segment}"
         )));
     }
 

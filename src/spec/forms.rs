@@ -202,7 +202,11 @@ impl Value<'_> {
     pub fn node_counts(self) -> Result<Option<NodeCounts>> {
         let counts = |text: &str| {
             if text.contains([',', ':']) && self.release >= Release::V23_02 {
-                let sizes = text.parse::<ArraySpec>().ok()?.indices();
+                let mut sizes = text.parse::<ArraySpec>().ok()?.indices();
+                // With a step, Slurm leaves out the range's own end.
+                let end =
+                    text.split_once(':').and_then(|(range, _)| digits(range.split_once('-')?.1));
+                sizes.retain(|&size| Some(size) != end);
                 let list = Some(crate::values::host_list::ranges(&sizes));
                 return Some(NodeCounts { least: *sizes.first()?, most: *sizes.last()?, list });
             }
@@ -294,7 +298,7 @@ impl Value<'_> {
         Ok(flags & !(DISABLE_BINDING | ENFORCE_BINDING | ONE_TASK_PER_SHARING) | given)
     }
 
-    /// Until Slurm 24.11 the option adds to `earlier` ones.
+    /// Until Slurm 25.05 the option adds to `earlier` ones.
     pub fn mail_type(self, earlier: u16) -> Result<u16> {
         let kinds = [
             ("BEGIN", 1),
@@ -321,7 +325,7 @@ impl Value<'_> {
                 .for_each(|word| tracing::warn!("--mail-type: {word:?} is ignored, as by sbatch"));
             Some(if bits.contains(&0) { 0 } else { all })
         })?;
-        Ok(if self.release < Release::V24_11 { earlier | given } else { given })
+        Ok(if self.release < Release::V25_05 { earlier | given } else { given })
     }
 
     pub fn profile(self) -> Result<u32> {
@@ -409,14 +413,19 @@ impl Value<'_> {
         })
     }
 
-    pub fn memory_binding(self) -> Result<Option<MemoryBinding>> {
+    /// `earlier` bindings keep the flags that this one does not replace.
+    pub fn memory_binding(self, earlier: Option<&MemoryBinding>) -> Result<Option<MemoryBinding>> {
         const PLACES: u16 = 0x3e;
         self.read("a binding such as local, or map_mem:0,1", |text| {
             let (words, list) = text
                 .split_once([':', '='])
                 .map_or((text, None), |(words, list)| (words, Some(list)));
-            let mut flags = 0;
-            for word in words.split(',').filter(|word| !["q", "quiet", "nosort"].contains(word)) {
+            let mut flags = earlier.map_or(0, |binding| binding.flags);
+            for word in words.split(',') {
+                if let Some(bit) = find(&[("q", 0x01), ("quiet", 0x01), ("nosort", 0x40)], word) {
+                    flags &= !bit;
+                    continue;
+                }
                 let short =
                     [("v", 0x01), ("p", 0x80), ("no", 0x02), ("mapmem", 0x08), ("maskmem", 0x10)];
                 let bit = find(&MEMORY_BINDINGS, word).or(find(&short, word))?;
@@ -461,7 +470,8 @@ impl Value<'_> {
             found.map(|&(_, code, name)| (code, name.to_owned()))
         };
         let speed = |word: &str| {
-            named(&SPEEDS, word).or(Some((digits(word).filter(|&khz| khz > 0)?, word.into())))
+            named(&SPEEDS, word)
+                .or_else(|| Some((digits(word).filter(|&khz| khz > 0)?, word.into())))
         };
         self.read("a frequency such as high, 2400000 or low-high:ondemand", |text| {
             let (speeds, governor) = text
@@ -575,8 +585,8 @@ mod tests {
 
         #[test]
         fn a_memory_bindings_name_reads_back_as_itself(text in r"(v,)?(p,)?(local|rank|no|map_mem:[0-3](\*[1-3])?(,[0-3])*)") {
-            let binding = value(&text).memory_binding().unwrap().unwrap();
-            prop_assert_eq!(value(&binding.name()).memory_binding().unwrap().unwrap(), binding);
+            let binding = value(&text).memory_binding(None).unwrap().unwrap();
+            prop_assert_eq!(value(&binding.name()).memory_binding(None).unwrap().unwrap(), binding);
         }
 
         #[test]

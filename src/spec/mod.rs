@@ -157,7 +157,7 @@ impl JobSpec {
     fn push(&mut self, setting: Setting) {
         let settings = self.settings.last_mut().expect("there is a component");
         // A spec that is reused with ever new values must not grow. Only these add to themselves.
-        if !["mail-type", "kill-on-invalid-dep"].contains(&setting.entry.name) {
+        if !["mail-type", "mem-bind", "kill-on-invalid-dep"].contains(&setting.entry.name) {
             settings.retain(|earlier| {
                 earlier.entry.name != setting.entry.name || earlier.abbreviation.is_some()
             });

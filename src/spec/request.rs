@@ -58,7 +58,8 @@ pub struct Component {
 pub struct Request {
     /// There is at least one.
     pub components: Vec<Component>,
-    /// `None` for an allocation with no script.
+    /// Otherwise it is for nodes alone, on which the caller starts the work.
+    pub is_batch: bool,
     pub script: Option<Arc<CString>>,
     /// The script's path and its arguments.
     pub command: Vec<OsString>,
@@ -76,8 +77,11 @@ pub struct Request {
 
 impl Request {
     pub fn new(spec: &JobSpec, site: &Site) -> Result<Self> {
-        let mut request = Self::without_script(spec, site)?;
+        let mut request = Self { is_batch: true, ..Self::without_script(spec, site)? };
         if request.options().flags & flag::EXTERNAL != 0 {
+            if spec.script.is_some() || request.options().wrap.is_some() {
+                return Err(Error::invalid("an --external job has no script"));
+            }
             request.environment = Environment::default();
             return Ok(request);
         }
@@ -132,6 +136,7 @@ impl Request {
             path.map(OsString::from).or((!spec.arguments.is_empty()).then(|| "script".into()));
         Ok(Self {
             components,
+            is_batch: false,
             script: None,
             command: first.into_iter().chain(spec.arguments.iter().cloned()).collect(),
             environment,

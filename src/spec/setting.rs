@@ -187,10 +187,11 @@ pub fn add_up(settings: &[&Setting], release: Release) -> Result<Options> {
             "cores-per-socket",
             "sockets-per-node",
         ];
-        let shapes = &shapes[..if release >= Release::V26_05 { 5 } else { 3 }];
+        let rivals = &shapes[..if release >= Release::V25_11 { 5 } else { 3 }];
         let hint_wins =
-            shapes.iter().filter_map(|name| written(&live, name)).all(|shape| hint && !shape);
-        live.retain(|(name, _)| if hint_wins { !shapes.contains(name) } else { *name != "hint" });
+            rivals.iter().filter_map(|name| written(&live, name)).all(|shape| hint && !shape);
+        let loses = |name| if hint_wins { hint && shapes.contains(&name) } else { name == "hint" };
+        live.retain(|(name, _)| !loses(*name));
     }
 
     let mut options = Options::default();

@@ -128,7 +128,7 @@ table! { |o, v|
     "mail-user" Value Part => o.mail_user = Some(v.string());
     "mcs-label" Value Job => o.mcs_label = v.text();
     "mem" Value Job ["SBATCH_MEM_PER_NODE"] => o.memory = v.parsed()?;
-    "mem-bind" Value Part ["SBATCH_MEM_BIND"] => o.memory_binding = v.memory_binding()?;
+    "mem-bind" Value Part ["SBATCH_MEM_BIND"] => o.memory_binding = v.memory_binding(o.memory_binding.as_ref())?;
     "mem-per-cpu" Value Part ["SBATCH_MEM_PER_CPU"] => o.memory_per_cpu = v.parsed()?;
     "mem-per-gpu" Value Part ["SBATCH_MEM_PER_GPU"] => o.memory_per_gpu = v.parsed()?;
     "mem-update" Value Job (V26_05..) => o.memory_update = v.memory_update()?;

@@ -122,6 +122,16 @@ fn check(options: &Options, release: Release) -> Result<()> {
             "--ntasks-per-gpu cannot be used with --gpus-per-task, --gpus-per-socket or --ntasks-per-node",
         ),
         (
+            per_gpu
+                && release >= Release::V24_11
+                && options.tasks.is_none()
+                && options.nodes.is_none()
+                && [&options.gpus, &options.gpus_per_node, &options.gres]
+                    .iter()
+                    .all(|asked| asked.is_none()),
+            "--ntasks-per-gpu needs a number of GPUs, tasks or nodes",
+        ),
+        (
             release >= Release::V26_05
                 && options.gpus_per_node.is_some()
                 && items(&options.gres).any(|item| item.contains("gpu")),

@@ -57,6 +57,29 @@ pub fn ranges(numbers: &[u32]) -> String {
     runs.collect::<Vec<_>>().join(",")
 }
 
+/// A name's stem, and the width and value of the number that it ends in.
+pub fn split_number(host: &str) -> (&str, usize, Option<u32>) {
+    let stem = host.trim_end_matches(|c: char| c.is_ascii_digit());
+    (stem, host.len() - stem.len(), digits(&host[stem.len()..]))
+}
+
+/// The reverse of [`expand`], with the order and any repeats kept.
+pub fn compress(hosts: &[String]) -> String {
+    let parts: Vec<_> = hosts.iter().map(|host| (split_number(host), host)).collect();
+    let groups =
+        parts.chunk_by(|(a, _), (b, _)| a.0 == b.0 && a.2.and(b.2).is_some()).map(|group| {
+            let [((stem, ..), _), _, ..] = group else { return group[0].1.clone() };
+            let runs = group
+                .chunk_by(|(a, _), (b, _)| a.1 == b.1 && a.2.and_then(|a| a.checked_add(1)) == b.2);
+            let runs = runs.map(|run| {
+                let ends = [&run[0].1[stem.len()..], &run[run.len() - 1].1[stem.len()..]];
+                ends[..run.len().min(2)].join("-")
+            });
+            format!("{stem}[{}]", runs.collect::<Vec<_>>().join(","))
+        });
+    groups.collect::<Vec<_>>().join(",")
+}
+
 /// The numbers in a run-length list such as `4(x2),3`, one for each node.
 #[cfg(feature = "launch")]
 pub fn expand_counts(list: &str) -> Result<Vec<u32>> {
@@ -106,32 +129,33 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::values::seeded())]
+            #![proptest_config(crate::values::seeded())]
 
-        #[test]
-        fn ranges_keep_their_order_and_width(
-            groups in prop::collection::vec(("[a-z]{1,4}", 0..200usize, 0..9usize, 1..5usize), 1..5),
-        ) {
-            let (mut patterns, mut hosts) = (Vec::new(), Vec::new());
-            for (stem, first, more, width) in groups {
-                patterns.push(format!("{stem}[{first:0width$}-{:0width$}]", first + more));
-                hosts.extend((first..=first + more).map(|n| format!("{stem}{n:0width$}")));
+            #[test]
+            fn ranges_keep_their_order_and_width(
+                groups in prop::collection::vec(("[a-z]{1,4}", 0..200usize, 0..9usize, 1..5usize), 1..5),
+            ) {
+                let (mut patterns, mut hosts) = (Vec::new(), Vec::new());
+                for (stem, first, more, width) in groups {
+                    patterns.push(format!("{stem}[{first:0width$}-{:0width$}]", first + more));
+                    hosts.extend((first..=first + more).map(|n| format!("{stem}{n:0width$}")));
+                }
+                prop_assert_eq!(&expand(&compress(&hosts)).unwrap(), &hosts);
+    prop_assert_eq!(expand(&patterns.join(",")).unwrap(), hosts);
             }
-            prop_assert_eq!(expand(&patterns.join(",")).unwrap(), hosts);
-        }
 
-        #[test]
-        fn no_host_keeps_a_bracket(list in "[n0-2,\\[\\]-]{0,12}") {
-            let hosts = expand(&list).unwrap_or_default();
-            prop_assert!(hosts.iter().all(|host| !host.is_empty() && !host.contains(['[', ']', ','])));
-        }
+            #[test]
+            fn no_host_keeps_a_bracket(list in "[n0-2,\\[\\]-]{0,12}") {
+                let hosts = expand(&list).unwrap_or_default();
+                prop_assert!(hosts.iter().all(|host| !host.is_empty() && !host.contains(['[', ']', ','])));
+            }
 
-        #[test]
-        fn runs_expand(runs in prop::collection::vec((0..500u32, 1..9usize), 1..6)) {
-            let items: Vec<_> = runs.iter().map(|(count, times)| format!("{count}(x{times})")).collect();
-            let counts: Vec<_> = runs.iter().flat_map(|&(count, times)| vec![count; times]).collect();
-            prop_assert_eq!(&expand_counts(&compress_counts(&counts)).unwrap(), &counts);
-            prop_assert_eq!(expand_counts(&items.join(",")).unwrap(), counts);
+            #[test]
+            fn runs_expand(runs in prop::collection::vec((0..500u32, 1..9usize), 1..6)) {
+                let items: Vec<_> = runs.iter().map(|(count, times)| format!("{count}(x{times})")).collect();
+                let counts: Vec<_> = runs.iter().flat_map(|&(count, times)| vec![count; times]).collect();
+                prop_assert_eq!(&expand_counts(&compress_counts(&counts)).unwrap(), &counts);
+                prop_assert_eq!(expand_counts(&items.join(",")).unwrap(), counts);
+            }
         }
-    }
 }

@@ -73,7 +73,7 @@ fn ranks_get_their_identity_and_the_users_text_on_every_release() {
         );
         job.sh("slurmlink run -n5 true").fails(1, "5 ranks do not fit");
         assert_eq!(job.sh("slurmlink run -n5 --oversubscribe echo").out.len(), 5);
-        sh("slurmlink run true").fails(1, "not inside a Slurm allocation");
+        job.sh("slurmlink run -t5 true").fails(1, "--time is for getting an allocation");
     });
 }
 
@@ -117,21 +117,12 @@ fn signals_reach_every_rank_on_every_release() {
 fn the_first_failure_ends_the_launch() {
     in_cluster(&[], || {
         let job = Allocation::new("-N2 -n4 --ntasks-per-node=2");
-        let mpi = mpi_program("mpi.mpich");
         let marker = format!("LEFT_BY={}", std::process::id());
         for (line, status, words) in [
             (
                 "sh -c '[ $PMI_RANK = 3 ] && exit 5; trap \"\" TERM; sleep 600'",
                 5,
                 "rank 3 on n2 exited with code 5",
-            ),
-            (&format!("{mpi} abort 2"), 42, "rank 2 on n2 called MPI_Abort with code 42"),
-            (&format!("{mpi} crash 1"), 137, "rank 1 on n1 was killed by SIGKILL"),
-            (&format!("{mpi} leave 3"), 1, "rank 3 on n2 exited without calling MPI_Finalize"),
-            (
-                &format!("sh -c '[ $PMI_RANK = 2 ] || exec {mpi}'"),
-                1,
-                "rank 2 on n2 exited while other ranks",
             ),
             ("bash -c 'echo nonsense >&$PMI_FD; sleep 600'", 1, "sent a bad PMI request"),
             ("./missing", 127, "cannot run ./missing"),

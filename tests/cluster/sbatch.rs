@@ -106,8 +106,17 @@ const SCRIPTS: &[(&str, &str)] = &[
     ("unknown.sh", "#PBS -X"),
     (
         "lsf.sh",
-        "#BSUB -J old-habit\n#BSUB -n 1,3\n#BSUB -W 90 -M 2048 -x -m 'n1 n2' -cwd /tmp\n#BSUB -q other -o o -e e\n#PBS -N ignored",
+        "#BSUB -J old-habit\n#BSUB -n 1,3\n#BSUB -W 90 -M 2048 -cwd /tmp -x -m 'n1 n2'\n#BSUB -q other -o o -e e\n#PBS -N ignored",
     ),
+];
+
+/// Where some releases' sbatch goes against its own manual, and slurmlink keeps to the manual:
+/// it finds any `--nodefile` empty, takes `SBATCH_REQUEUE=1` for a bad value, or loses the
+/// variables of `--export-file`.
+const SBATCHS_FAULTS: [&str; 3] = [
+    "Invalid --nodefile node file",
+    "error: Invalid --requeue specification",
+    r#"[] became ["A=1"]"#,
 ];
 
 struct Comparison {
@@ -193,7 +202,9 @@ impl Comparison {
             [Err(said), Ok(_)] => format!("only sbatch refuses: {said}"),
             [_, Err(said)] => format!("slurmlink says: {said}"),
         };
-        self.differences.entry(difference).or_insert(format!("{variables} {line}"));
+        if !SBATCHS_FAULTS.iter().any(|fault| difference.trim_end().ends_with(fault)) {
+            self.differences.entry(difference).or_insert(format!("{variables} {line}"));
+        }
     }
 
     fn finish(self, least_accepted: usize) {

@@ -5,11 +5,11 @@ LINK := -I../../include -L$(BUILT) -Wl,-rpath,$(BUILT) -lslurmlink -pthread
 vpath %.c . ../../examples
 
 # Built once, and run on every release.
-once: $(addprefix $(OUT)/,gateway c_api guest pmi2 libslurm.so.40 libslurm.so.50 libslurm.so.host mariadb)
+once: $(addprefix $(OUT)/,gateway c_api guest plan pmi2 libslurm.so.40 libslurm.so.50 libslurm.so.host mariadb)
 
 # Built again in each Debian root, for its own libraries.
 MPI := $(OUT)/mpi$(SLURMLINK_TEST_RELEASE)
-mpi: $(addprefix $(MPI)/,solver.mpich mpi.mpich report_oom)
+mpi: $(addprefix $(MPI)/,solver.mpich mpi.mpich mpi.openmpi fortran.mpich fortran.openmpi report_oom)
 
 .PHONY: once mpi
 
@@ -18,6 +18,12 @@ $(OUT)/%: %.c check.h ../../include/slurmlink.h | $(MPI)
 
 $(MPI)/%.mpich: %.c check.h | $(MPI)
 	mpicc.mpich $(CFLAGS) $< -o $@
+
+$(MPI)/%.openmpi: %.c check.h | $(MPI)
+	mpicc.openmpi $(CFLAGS) $< -o $@
+
+$(MPI)/fortran.%: mpi.f90 | $(MPI)
+	mpif90.$* -Wall -Werror $< -o $@
 
 $(MPI)/report_oom: report_oom.c check.h | $(MPI)
 	$(CC) $(CFLAGS) $< -o $@ -lslurm

@@ -2,6 +2,7 @@
 #include "check.h"
 #include <mpi.h>
 #include <signal.h>
+#include <unistd.h>
 
 int main(int argc, char **argv)
 {
@@ -17,6 +18,10 @@ int main(int argc, char **argv)
             raise(SIGKILL);
         if (!strcmp(argv[1], "leave"))
             exit(0);
+        if (!strcmp(argv[1], "spawn"))
+            MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &node, MPI_ERRCODES_IGNORE);
+        if (!strcmp(argv[1], "hang") && puts("hanging") && !fflush(stdout))
+            pause();
     }
     OK(MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD));
     OK(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));

@@ -11,10 +11,17 @@ use slurmlink::launch::{Cpu, Machine};
 /// The hardware threads that both the job's cgroup and the agent's affinity allow.
 pub fn discover() -> Result<Machine, Box<dyn Error>> {
     let topology = Topology::new()?;
-    let bound = topology.cpu_binding(CpuBindingFlags::THREAD)?;
+    // A topology that is described to hwloc, and not found by it, has no binding.
+    let bound = topology
+        .is_this_system()
+        .then(|| topology.cpu_binding(CpuBindingFlags::THREAD))
+        .transpose()?;
     let mut cpus = Vec::new();
     for thread in topology.objects_with_type(ObjectType::PU) {
-        let Some(number) = thread.os_index().filter(|&number| bound.is_set(number)) else {
+        let Some(number) = thread
+            .os_index()
+            .filter(|&number| bound.as_ref().is_none_or(|bound| bound.is_set(number)))
+        else {
             continue;
         };
         let index = |part: &TopologyObject| part.logical_index() as u32;

@@ -65,6 +65,8 @@ enum Command {
     Events(events::Arguments),
     /// Start a program's ranks on the allocation
     Run(run::Arguments),
+    /// Keep agents up while a command runs, for every `run` below it
+    Pool(run::Pool),
     /// Run a command against a private, real Slurm cluster
     Sandbox(sandbox::Arguments),
     /// Show what slurmlink finds, and what is wrong
@@ -83,10 +85,15 @@ fn main() -> ExitCode {
     let level = std::env::var("SLURMLINK_LOG").ok().and_then(|level| level.parse().ok());
     slurmlink::diagnostics::forward(level.unwrap_or(Level::WARN), |_, line| complain(line));
     // Building clap's tree for every subcommand takes a tenth of a submission's time.
-    let mut words = std::env::args_os().skip(1);
-    let command = match words.next() {
+    let mut words = std::env::args_os().peekable();
+    let name = words.next().map(std::path::PathBuf::from).unwrap_or_default();
+    let as_mpirun = name.file_name().is_some_and(|name| name == "mpirun" || name == "mpiexec");
+    let command = match words.next_if(|_| !as_mpirun) {
         Some(first) if first == "submit" => {
             Command::Submit(submit::Arguments { words: words.collect() })
+        }
+        first if as_mpirun || first.as_ref().is_some_and(|first| first == "run") => {
+            Command::Run(run::Arguments { words: words.collect(), as_mpirun })
         }
         _ => Arguments::parse().command,
     };
@@ -110,6 +117,7 @@ fn main() -> ExitCode {
         Command::Manual(arguments) => manual::run(arguments),
         Command::Events(arguments) => events::run(arguments),
         Command::Run(arguments) => run::run(arguments),
+        Command::Pool(arguments) => run::pool(arguments),
         Command::Sandbox(arguments) => sandbox::run(arguments),
         Command::Doctor => doctor::run(),
     };

@@ -1,50 +1,38 @@
 //! The agent: one process on each node that runs ranks for a launcher, until their link closes.
 
 mod claims;
+mod contact;
 mod environment;
 mod output;
+mod pmix;
 mod rank;
 mod reaper;
 mod task;
 
 use std::collections::HashMap;
-use std::env;
-use std::io::{self, BufRead};
-use std::net::IpAddr;
-use std::os::fd::AsFd;
 use std::rc::Rc;
-use std::time::Duration;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tokio::net::{TcpStream, UnixStream};
 use tokio::sync::mpsc;
 use tokio::task::{JoinSet, spawn_local};
 
-use super::link::{self, Frame, Receiver, Sender};
-use super::message::{Down, Hello, Order, Report, Ticket, Up, VERSION};
+use super::Machine;
+use super::link::{Frame, Receiver, Sender};
+use super::message::{Down, Order, Report, Up};
 use super::signals::Signals;
-use super::{Machine, launch_error};
+use super::tree::Branches;
 use crate::kernel::descendants;
 use crate::values::{Error, Result};
+pub use contact::Contact;
 use reaper::Reaper;
-
-const CONNECT_WITHIN: Duration = Duration::from_secs(30);
-
-/// How an agent reaches its launcher.
-#[derive(Clone, Copy)]
-pub enum Contact {
-    /// Standard input is a socket to it.
-    Local,
-    /// srun has started the agent, and standard input holds a ticket.
-    Step,
-}
 
 /// What all of an agent's launches share.
 struct Agent {
-    node: u32,
+    index: u32,
     machine: Machine,
     upstream: Sender,
     reaper: Reaper,
+    pmix: pmix::Host,
     /// The limits that the agent was started with, which its ranks get.
     open_files: (u64, u64),
 }
@@ -59,7 +47,7 @@ struct Reporter {
 impl Reporter {
     fn send(&self, report: Report) {
         self.agent.upstream.send(Frame::new(&Up {
-            node: self.agent.node,
+            agent: self.agent.index,
             launch: self.launch,
             report,
         }));
@@ -73,58 +61,40 @@ pub fn serve(contact: Contact, machine: Machine) -> Result<()> {
     let open_files = getrlimit(Resource::RLIMIT_NOFILE).map_err(|errno| failed(errno.into()))?;
     let _ = setrlimit(Resource::RLIMIT_NOFILE, open_files.1, open_files.1);
 
-    let served = super::on_runtime(async {
+    super::on_runtime(async {
         let signals = Signals::catch(true)?;
-        let (node, (upstream, orders)) = match contact {
-            Contact::Local => (0, inherited_link().map_err(failed)?),
-            Contact::Step => call_launcher().await?,
-        };
-        upstream.send(Frame::new(&Hello { version: VERSION.into(), node }));
+        let (index, (upstream, orders), branches) = contact.join(&machine).await?;
         let reaper = Reaper::start().map_err(failed)?;
-        obey(Rc::new(Agent { node, machine, upstream, reaper, open_files }), orders, signals).await;
+        let agent = Rc::new(Agent {
+            index,
+            machine,
+            upstream,
+            reaper,
+            pmix: Default::default(),
+            open_files,
+        });
+        obey(&agent, orders, &branches, signals).await;
+        // The launcher takes the closing of the link to mean that nothing is left.
+        branches.cut();
+        agent.pmix.clear_away(descendants::kill_all);
         Ok(())
-    });
-    descendants::kill_all();
-    served
+    })
 }
 
-fn inherited_link() -> io::Result<(Sender, Receiver)> {
-    let socket = std::os::unix::net::UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    socket.set_nonblocking(true)?;
-    Ok(link::private(UnixStream::from_std(socket)?))
-}
-
-async fn call_launcher() -> Result<(u32, (Sender, Receiver))> {
-    let mut line = String::new();
-    let _ = io::stdin().lock().read_line(&mut line);
-    let ticket: Ticket =
-        serde_json::from_str(&line).map_err(|_| launch_error("srun passed on no ticket"))?;
-    let name = env::var("SLURMD_NODENAME").unwrap_or_default();
-    let node = ticket.nodes.iter().position(|node| *node == name);
-    let node = node.ok_or_else(|| launch_error(format!("the launch has no node {name:?}")))?;
-    // slurmd has just heard from srun at this address, so the launcher beside it can be reached.
-    let address =
-        env::var("SLURM_LAUNCH_NODE_IPADDR").ok().and_then(|text| text.parse::<IpAddr>().ok());
-    let address =
-        address.ok_or_else(|| launch_error("SLURM_LAUNCH_NODE_IPADDR is not an address"))?;
-
-    let connect = async {
-        link::secure(TcpStream::connect((address, ticket.port)).await?, &ticket.secret, true).await
-    };
-    let link =
-        tokio::time::timeout(CONNECT_WITHIN, connect).await.unwrap_or_else(|late| Err(late.into()));
-    let port = ticket.port;
-    let unreachable = |error| {
-        launch_error(format!("{name} cannot reach the launcher at {address} port {port}: {error}"))
-    };
-    Ok((node as u32, link.map_err(unreachable)?))
-}
-
-async fn obey(agent: Rc<Agent>, mut upstream: Receiver, mut signals: Signals) {
+async fn obey(
+    agent: &Rc<Agent>,
+    mut upstream: Receiver,
+    branches: &Branches,
+    mut signals: Signals,
+) {
     let (arrived, mut orders) = mpsc::unbounded_channel::<Down>();
+    let (branches, index) = (branches.clone(), agent.index);
     spawn_local(async move {
-        while let Ok(down) = upstream.receive().await {
-            let _ = arrived.send(down);
+        while let Ok(down) = upstream.receive::<Down>().await {
+            branches.route(&down);
+            if down.agent.is_none_or(|agent| agent == index) {
+                let _ = arrived.send(down);
+            }
         }
     });
     let mut launches = HashMap::<u32, mpsc::UnboundedSender<Order>>::new();
@@ -133,22 +103,27 @@ async fn obey(agent: Rc<Agent>, mut upstream: Receiver, mut signals: Signals) {
         tokio::select! {
             down = orders.recv() => match down {
                 None => return,
-                Some(Down { launch, order: Order::Start(start) }) => {
+                Some(Down { launch, order: Order::Start(start), .. }) => {
+                    let Some(node) = start.members.iter().position(|member| member.agent == index) else { continue };
                     let (sender, orders) = mpsc::unbounded_channel();
                     launches.insert(launch, sender);
                     let reporter = Reporter { agent: agent.clone(), launch };
                     tasks.spawn_local(async move {
-                        task::run(&reporter, *start, orders).await;
-                        reporter.send(Report::Finished);
-                        launch
+                        task::run(&reporter, *start, node, orders).await;
+                        reporter
                     });
                 }
-                Some(Down { launch, order }) => drop(launches.get(&launch).map(|task| task.send(order))),
+                Some(Down { launch, order, .. }) => drop(launches.get(&launch).map(|task| task.send(order))),
             },
-            Some(finished) = tasks.join_next() => match finished {
-                Ok(launch) => drop(launches.remove(&launch)),
-                Err(_) => return,
-            },
+            Some(finished) = tasks.join_next() => {
+                let Ok(reporter) = finished else { return };
+                launches.remove(&reporter.launch);
+                if launches.is_empty() {
+                    // What left its rank's process group can be told from a rank only now.
+                    descendants::kill_all_but(agent.pmix.janitor());
+                }
+                reporter.send(Report::Finished);
+            }
             // Slurm signals a step's own tasks, which are the agents.
             signal = signals.next() => {
                 launches.values().for_each(|task| drop(task.send(Order::Signal(signal as i32))));

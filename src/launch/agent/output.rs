@@ -7,7 +7,7 @@ use tokio::net::unix::pipe;
 use tokio::sync::{Semaphore, watch};
 
 use super::Reporter;
-use crate::launch::message::{OUTPUT_WINDOW, Report, Stream};
+use crate::launch::message::{Report, Start, Stream};
 
 /// A longer line is sent in pieces, between which other ranks' lines may come.
 const LONGEST_LINE: usize = 1 << 20;
@@ -16,17 +16,32 @@ const PIECE: usize = 64 << 10;
 pub struct Output {
     reporter: Reporter,
     window: Semaphore,
+    window_size: u32,
+    label: bool,
     /// With one rank there is nothing to mix with, so a prompt shows before its line ends.
     whole_lines: bool,
 }
 
 impl Output {
-    pub fn new(reporter: Reporter, ranks: usize) -> Self {
-        Self { reporter, window: Semaphore::new(OUTPUT_WINDOW as usize), whole_lines: ranks > 1 }
+    pub fn new(reporter: Reporter, start: &Start) -> Self {
+        let (window_size, label) = (start.output_window(), start.label);
+        let whole_lines = start.node_of_rank.len() > 1 || label;
+        Self {
+            reporter,
+            window: Semaphore::new(window_size as usize),
+            window_size,
+            label,
+            whole_lines,
+        }
     }
 
     pub fn taken(&self, length: u32) {
-        self.window.add_permits(length as usize);
+        self.window.add_permits(length.min(self.window_size) as usize);
+    }
+
+    /// Drops all output from now on.
+    pub fn discard(&self) {
+        self.window.close();
     }
 
     /// Sends what comes from `pipe` until it ends, or is empty after `writers_killed`. A process
@@ -34,6 +49,7 @@ impl Output {
     pub async fn carry(
         &self,
         pipe: pipe::Receiver,
+        rank: u32,
         stream: Stream,
         mut writers_killed: watch::Receiver<bool>,
     ) {
@@ -50,7 +66,7 @@ impl Output {
             let before = held.len();
             match if killed { read_now(&pipe, &mut held) } else { pipe.try_read_buf(&mut held) } {
                 Err(error) if error.kind() == ErrorKind::WouldBlock && !killed => continue,
-                Ok(0) | Err(_) => return self.send(stream, held).await,
+                Ok(0) | Err(_) => return self.send(rank, stream, held).await,
                 Ok(_) => {}
             }
             let ready = match held[before..].rfind_byte(b'\n') {
@@ -60,18 +76,24 @@ impl Output {
                 None => continue,
             };
             let rest = held.split_off(ready);
-            self.send(stream, std::mem::replace(&mut held, rest)).await;
+            self.send(rank, stream, std::mem::replace(&mut held, rest)).await;
         }
     }
 
-    async fn send(&self, stream: Stream, bytes: Vec<u8>) {
-        if bytes.is_empty() {
-            return;
+    async fn send(&self, rank: u32, stream: Stream, mut bytes: Vec<u8>) {
+        if self.label {
+            let label = format!("[{rank}] ");
+            bytes = bstr::concat(
+                bytes.lines_with_terminator().flat_map(|line| [label.as_bytes(), line]),
+            );
         }
-        if let Ok(room) = self.window.acquire_many((bytes.len() as u32).min(OUTPUT_WINDOW)).await {
+        if !bytes.is_empty()
+            && let Ok(room) =
+                self.window.acquire_many((bytes.len() as u32).min(self.window_size)).await
+        {
             room.forget();
+            self.reporter.send(Report::Output { stream, bytes: bytes.into() });
         }
-        self.reporter.send(Report::Output { stream, bytes: bytes.into() });
     }
 }
 

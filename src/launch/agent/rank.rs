@@ -1,6 +1,5 @@
 //! One rank's process, from fork to the last of its output.
 
-use std::cell::Cell;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
@@ -13,11 +12,11 @@ use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::sync::{oneshot, watch};
 
-use super::environment;
+use super::environment::Environment;
 use super::task::Shared;
 use crate::kernel::process::shell_status;
 use crate::kernel::spawn::{self, Extras, Lifeline};
-use crate::launch::message::{Program, Report, Stream};
+use crate::launch::message::{Report, Start, Stream};
 use crate::launch::pmi::{self, Progress};
 
 /// How long what a rank left running, such as a `tee`, gets to finish its output.
@@ -28,6 +27,7 @@ pub struct Rank {
     /// Rank 0's standard input.
     pub input: Option<pipe::Sender>,
     number: u32,
+    program_number: usize,
     lifeline: Lifeline,
     end: oneshot::Receiver<ExitStatus>,
     pmi: UnixStream,
@@ -38,12 +38,14 @@ pub struct Rank {
 impl Rank {
     pub fn spawn(
         shared: &Shared,
-        program: &Program,
+        start: &Start,
         number: u32,
-        local_number: usize,
+        environment: Environment,
         cpus: &[u32],
     ) -> io::Result<Self> {
         let agent = &shared.reporter.agent;
+        let (program_number, _) = start.program_of(number);
+        let program = &start.programs[program_number];
         let (pmi, theirs) = std::os::unix::net::UnixStream::pair()?;
         pmi.set_nonblocking(true)?;
         let mut command = Command::new(&program.command[0]);
@@ -51,13 +53,16 @@ impl Rank {
             .args(&program.command[1..])
             .current_dir(&program.directory)
             .env_clear()
-            .envs(&shared.environment)
-            .envs(environment::for_rank(number, local_number, theirs.as_raw_fd()))
+            .envs(environment)
+            .envs(start.protocol.pmi.then(|| ("PMI_FD", theirs.as_raw_fd().to_string())))
             .stdin(if number == 0 { Stdio::piped() } else { Stdio::null() })
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let extras =
-            Extras { cpus, inherit: Some(theirs.as_fd()), open_files: Some(agent.open_files) };
+        let extras = Extras {
+            cpus,
+            inherit: start.protocol.pmi.then(|| theirs.as_fd()),
+            open_files: Some(agent.open_files),
+        };
         let (child, lifeline) = spawn::tethered(command, &extras)?;
         let pid = Pid::from_raw(child.id() as i32);
         let reader =
@@ -65,6 +70,7 @@ impl Rank {
         Ok(Self {
             pid,
             number,
+            program_number,
             lifeline,
             end: agent.reaper.watch(pid),
             pmi: UnixStream::from_std(pmi)?,
@@ -76,30 +82,33 @@ impl Rank {
 
     /// Serves the rank and reports how it ends. Afterwards nothing is left of its process group.
     pub async fn attend(self, shared: &Shared) {
-        let Self { number: rank, lifeline, end, pmi, output, error, .. } = self;
-        let progress = Cell::default();
+        let Self { number: rank, program_number, lifeline, end, pmi, output, error, .. } = self;
+        let progress = &shared.progress[&rank];
         let fail = |(status, what)| shared.reporter.send(Report::Failed { rank, status, what });
         let (killed, writers_killed) = watch::channel(false);
         let (drained, all_read) = oneshot::channel();
 
         let streams = async {
             tokio::join!(
-                shared.output.carry(output, Stream::Output, writers_killed.clone()),
-                shared.output.carry(error, Stream::Error, writers_killed.clone()),
+                shared.output.carry(output, rank, Stream::Output, writers_killed.clone()),
+                shared.output.carry(error, rank, Stream::Error, writers_killed.clone()),
             );
             drained.send(())
         };
         let serve = async {
-            pmi::serve(pmi, rank, &shared.exchange, &progress).await.map(fail);
+            pmi::serve(pmi, rank, program_number, &shared.exchange, progress).await.map(fail);
             std::future::pending().await
         };
         let life = async {
             // An abort that the rank sent before it died is the better explanation, so it goes first.
             let status = tokio::select! { biased; never = serve => never, status = end => status };
+            // Lets the launch take in what libpmix has queued about the rank.
+            tokio::task::yield_now().await;
+            let silent = progress.get() == Progress::Silent;
             match verdict(status.expect("the reaper outlives every launch"), progress.get()) {
                 Some(failure) => fail(failure),
-                None if shared.someone_left.replace(true) => {}
-                None => shared.reporter.send(Report::Left { rank }),
+                None if shared.left[usize::from(silent)].replace(true) => {}
+                None => shared.reporter.send(Report::Left { rank, silent }),
             }
             let _ = tokio::time::timeout(LINGER, all_read).await;
             drop(lifeline);

@@ -1,12 +1,14 @@
 //! One launch, as an agent sees it.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
+use nix::unistd::Pid;
 use serde_bytes::ByteBuf;
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
@@ -14,13 +16,14 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
-use super::environment::{self, Environment};
+use super::environment;
 use super::output::Output;
 use super::rank::Rank;
-use super::{Reporter, claims};
+use super::{Reporter, claims, pmix};
+use crate::kernel::libpmix::{Call, Release};
 use crate::launch::message::{Order, Program, Report, Start};
-use crate::launch::placement::Demand;
-use crate::launch::pmi::Exchange;
+use crate::launch::placement::Seat;
+use crate::launch::pmi::{self, Exchange, Progress};
 
 /// Between the TERM and the KILL of an abort.
 const GRACE: Duration = Duration::from_secs(1);
@@ -28,86 +31,171 @@ const GRACE: Duration = Duration::from_secs(1);
 /// What a launch's ranks on this node share.
 pub struct Shared {
     pub reporter: Reporter,
-    pub environment: Environment,
     pub exchange: Exchange,
     pub output: Output,
-    pub someone_left: Cell<bool>,
+    pub progress: HashMap<u32, Cell<Progress>>,
+    /// Whether a rank has left after joining, and whether one has without.
+    pub left: [Cell<bool>; 2],
 }
 
-/// Returns when all of the node's ranks have ended.
-pub async fn run(reporter: &Reporter, start: Start, mut orders: mpsc::UnboundedReceiver<Order>) {
+struct Task<'a> {
+    shared: Rc<Shared>,
+    pmix: Option<pmix::Job<'a>>,
+    in_pmix_fence: Option<Release>,
+    pids: Vec<Pid>,
+    ranks: JoinSet<()>,
+    input: Option<(mpsc::UnboundedSender<ByteBuf>, JoinSet<()>)>,
+    kill_at: Option<Instant>,
+}
+
+/// Runs the ranks of `start`'s member `node`, and returns when all have ended.
+pub async fn run(
+    reporter: &Reporter,
+    start: Start,
+    node: usize,
+    mut orders: mpsc::UnboundedReceiver<Order>,
+) {
     let agent = &reporter.agent;
-    let node = agent.node as usize;
-    let local: Vec<u32> = (0..)
-        .zip(&start.node_of_rank)
-        .filter(|&(_, &on)| on == agent.node)
-        .map(|(rank, _)| rank)
-        .collect();
-    let demand = Demand {
-        ranks: local.len(),
-        cpus_per_rank: start.cpus_per_rank as usize,
-        job_cpus: (start.nodes[node].tasks * start.cpus_per_rank) as usize,
-        policy: start.policy,
-    };
-    let (seats, _claims) = claims::take_seats(&agent.machine, &demand);
+    let local = start.ranks_on(node);
+    let (seats, claims) = claims::take_seats(&agent.machine, &start.demand(node, local.len()));
     let pmi_reporter = reporter.clone();
     let shared = Rc::new(Shared {
         reporter: reporter.clone(),
-        environment: environment::for_node(&start, node, local.len()),
         exchange: Exchange::new(&start, local.len(), move |report| pmi_reporter.send(report)),
-        output: Output::new(reporter.clone(), start.node_of_rank.len()),
-        someone_left: Cell::new(false),
+        output: Output::new(reporter.clone(), &start),
+        progress: local.iter().map(|&rank| (rank, Cell::default())).collect(),
+        left: Default::default(),
     });
-
-    let (mut ranks, mut feeder) = (JoinSet::new(), JoinSet::new());
-    let (input, pieces) = mpsc::unbounded_channel();
-    let (mut pids, mut pieces) = (Vec::new(), Some(pieces));
-    for (local_number, (&number, seat)) in local.iter().zip(&seats).enumerate() {
-        let mut rank = match Rank::spawn(&shared, &start.program, number, local_number, &seat.bound)
-        {
-            Ok(rank) => rank,
-            Err(error) => {
-                let (status, what) = cannot_start(&start.program, &error);
-                reporter.send(Report::Failed { rank: number, status, what });
-                break;
-            }
-        };
-        if let Some(pipe) = rank.input.take() {
-            feeder.spawn_local(feed(
-                pipe,
-                pieces.take().expect("there is one rank 0"),
-                reporter.clone(),
-            ));
+    let pmix = match start.protocol.pmix.then(|| agent.pmix.admit(&start, node, &local)).transpose()
+    {
+        Err(why) if !start.protocol.pmi => {
+            let what = format!("needs PMIx, which cannot be served: {why}");
+            return reporter.send(Report::Failed { rank: local[0], status: 1, what });
         }
-        pids.push(rank.pid);
-        let shared = shared.clone();
-        ranks.spawn_local(async move { rank.attend(&shared).await });
-    }
+        job => job.ok().flatten(),
+    };
+    let mut task = Task {
+        shared,
+        pmix,
+        in_pmix_fence: None,
+        pids: Vec::new(),
+        ranks: JoinSet::new(),
+        input: None,
+        kill_at: None,
+    };
+    task.spawn_all(&start, node, &local, &seats, claims.is_empty());
 
-    let signal_all = |signal| pids.iter().for_each(|&pid| agent.reaper.signal_group(pid, signal));
-    let mut kill_at = None;
     loop {
+        let kill_at = task.kill_at;
+        let pmix_call = async { task.pmix.as_mut()?.calls.recv().await };
         tokio::select! {
-            ended = ranks.join_next() => match ended {
+            // A rank's last call comes before its end, and must be heard before it.
+            biased;
+            Some((rank, call)) = pmix_call => task.on_pmix(rank, call),
+            Some(order) = orders.recv() => task.on_order(order),
+            ended = task.ranks.join_next() => match ended {
                 Some(ended) => ended.expect("a rank's task does not panic"),
                 None => return,
             },
-            Some(order) = orders.recv() => match order {
-                Order::Input(bytes) => drop(input.send(bytes)),
-                Order::OutputTaken(length) => shared.output.taken(length),
-                Order::FenceDone(pairs) => shared.exchange.finish_fence(pairs),
-                Order::Signal(number) => Signal::try_from(number).into_iter().for_each(signal_all),
-                Order::Abort => {
-                    signal_all(Signal::SIGTERM);
-                    kill_at = kill_at.or(Some(Instant::now() + GRACE));
-                }
-                Order::Start(_) => {}
-            },
             () = sleep_until(kill_at.unwrap_or_else(Instant::now)), if kill_at.is_some() => {
-                signal_all(Signal::SIGKILL);
-                kill_at = None;
+                task.signal_all(Signal::SIGKILL);
+                task.kill_at = None;
             }
         }
+    }
+}
+
+impl Task<'_> {
+    /// `crowded` is whether ranks share CPUs, with each other or with another launch's.
+    fn spawn_all(
+        &mut self,
+        start: &Start,
+        node: usize,
+        local: &[u32],
+        seats: &[Seat],
+        crowded: bool,
+    ) {
+        let reporter = &self.shared.reporter;
+        let mut for_node = environment::for_node(start, node, local, self.pmix.is_some());
+        self.pmix.iter().for_each(|job| job.advise(&mut for_node, crowded));
+        for (local_number, (&number, seat)) in local.iter().zip(seats).enumerate() {
+            let program = &start.programs[start.program_of(number).0];
+            let mut environment =
+                environment::for_rank(for_node.clone(), start, number, local_number);
+            let added = self.pmix.iter().try_for_each(|job| job.add_rank(number, &mut environment));
+            let spawned = added.map_err(|why| (1, why)).and_then(|()| {
+                Rank::spawn(&self.shared, start, number, environment, &seat.bound)
+                    .map_err(|error| cannot_start(program, &error))
+            });
+            let mut rank = match spawned {
+                Ok(rank) => rank,
+                Err((status, what)) => {
+                    return reporter.send(Report::Failed { rank: number, status, what });
+                }
+            };
+            if let Some(pipe) = rank.input.take() {
+                let (input, pieces) = mpsc::unbounded_channel();
+                self.input.insert((input, JoinSet::new())).1.spawn_local(feed(
+                    pipe,
+                    pieces,
+                    reporter.clone(),
+                ));
+            }
+            self.pids.push(rank.pid);
+            let shared = self.shared.clone();
+            self.ranks.spawn_local(async move { rank.attend(&shared).await });
+        }
+    }
+
+    fn on_order(&mut self, order: Order) {
+        match order {
+            Order::Input(bytes) => drop(self.input.as_ref().map(|(input, _)| input.send(bytes))),
+            Order::OutputTaken(length) => self.shared.output.taken(length),
+            Order::FenceDone(pairs) => match self.in_pmix_fence.take() {
+                Some(release) => {
+                    release.with(pairs.into_iter().flat_map(|(_, data)| data.into_vec()).collect())
+                }
+                None => self.shared.exchange.finish_fence(pairs),
+            },
+            Order::Signal(number) => {
+                Signal::try_from(number).into_iter().for_each(|signal| self.signal_all(signal))
+            }
+            Order::Abort | Order::Abandon => {
+                if matches!(order, Order::Abandon) {
+                    self.shared.output.discard();
+                }
+                self.signal_all(Signal::SIGTERM);
+                self.kill_at = self.kill_at.or(Some(Instant::now() + GRACE));
+            }
+            Order::Start(_) => {}
+        }
+    }
+
+    fn on_pmix(&mut self, rank: u32, call: Call) {
+        let Shared { reporter, exchange, progress, .. } = &*self.shared;
+        let advance = |to| progress.get(&rank).into_iter().for_each(|progress| progress.set(to));
+        match call {
+            Call::Connected => {
+                advance(Progress::Initialized);
+                exchange.join(true);
+            }
+            Call::Finalized => advance(Progress::Finalized),
+            Call::Abort(code) => {
+                let (status, what) = pmi::aborted(code.into());
+                reporter.send(Report::Failed { rank, status, what });
+            }
+            Call::Fence(data, release) => {
+                self.in_pmix_fence = Some(release);
+                reporter.send(Report::FenceBegun);
+                reporter.send(Report::Fence(vec![(ByteBuf::new(), data.into())]));
+            }
+        }
+    }
+
+    fn signal_all(&self, signal: Signal) {
+        self.pids
+            .iter()
+            .for_each(|&pid| self.shared.reporter.agent.reaper.signal_group(pid, signal));
     }
 }
 

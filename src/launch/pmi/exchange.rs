@@ -22,6 +22,7 @@ pub struct Exchange {
     /// Put on this node since the last fence.
     fresh: RefCell<Vec<Pair>>,
     bytes_put: Cell<usize>,
+    joined: Cell<bool>,
     at_fence: Cell<usize>,
     fence_done: watch::Sender<()>,
     node_values: watch::Sender<Values>,
@@ -39,9 +40,17 @@ impl Exchange {
             values: RefCell::new(values.into_iter().collect()),
             fresh: RefCell::default(),
             bytes_put: Cell::new(0),
+            joined: Cell::new(false),
             at_fence: Cell::new(0),
             fence_done: watch::Sender::new(()),
             node_values: watch::Sender::default(),
+        }
+    }
+
+    /// A rank has initialised MPI.
+    pub fn join(&self, through_pmix: bool) {
+        if !self.joined.replace(true) {
+            (self.report)(Report::Joined { through_pmix });
         }
     }
 

@@ -31,6 +31,7 @@ enum Step {
 struct Session<'a> {
     exchange: &'a Exchange,
     rank: u32,
+    program: usize,
     progress: &'a Cell<Progress>,
     version: Version,
 }
@@ -39,11 +40,12 @@ struct Session<'a> {
 pub async fn serve(
     socket: UnixStream,
     rank: u32,
+    program: usize,
     exchange: &Exchange,
     progress: &Cell<Progress>,
 ) -> Option<Abort> {
     let mut socket = BufReader::new(socket);
-    let mut session = Session { exchange, rank, progress, version: Version::One };
+    let mut session = Session { exchange, rank, program, progress, version: Version::One };
     loop {
         // The reply to a request for version 2 is still in version 1.
         let version = session.version;
@@ -82,15 +84,17 @@ fn unsupported(reply: &str) -> Message {
     Message::new(reply).with("rc", "1").with("msg", "not_supported_by_slurmlink")
 }
 
-fn abort(request: &Message) -> Step {
-    let code = request.get("exitcode").and_then(|code| code.to_str().ok()?.parse::<i64>().ok());
-    let what = match (code, request.get("msg")) {
-        (Some(code), _) => format!("called MPI_Abort with code {code}"),
-        (None, message) => format!("aborted: {}", message.unwrap_or_default().as_bstr()),
-    };
+pub fn aborted(code: i64) -> Abort {
     // A code such as 256 must not turn into success.
-    let status = code.map_or(1, |code| if code == 0 { 0 } else { (code as u8).max(1) });
-    Step::Abort((status, what))
+    (if code == 0 { 0 } else { (code as u8).max(1) }, format!("called MPI_Abort with code {code}"))
+}
+
+fn abort(request: &Message) -> Step {
+    let code = request.get("exitcode").and_then(|code| code.to_str().ok()?.parse().ok());
+    Step::Abort(code.map_or_else(
+        || (1, format!("aborted: {}", request.get("msg").unwrap_or_default().as_bstr())),
+        aborted,
+    ))
 }
 
 impl Session<'_> {
@@ -100,6 +104,7 @@ impl Session<'_> {
         Ok(Step::Reply(match request.require("cmd")? {
             b"init" => {
                 self.progress.set(Progress::Initialized);
+                exchange.join(false);
                 let two = request.get("pmi_version") == Some(b"2");
                 self.version = if two { Version::Two } else { Version::One };
                 let (major, minor) = if two { ("2", "0") } else { ("1", "1") };
@@ -109,7 +114,7 @@ impl Session<'_> {
                 .with("kvsname_max", "64")
                 .with("keylen_max", "64")
                 .with("vallen_max", "1024"),
-            b"get_appnum" => ok("appnum").with("appnum", "0"),
+            b"get_appnum" => ok("appnum").with("appnum", self.program.to_string()),
             b"get_my_kvsname" => ok("my_kvsname").with("kvsname", &exchange.name),
             b"get_universe_size" => ok("universe_size").with("size", exchange.size.to_string()),
             b"put" => {
@@ -153,7 +158,7 @@ impl Session<'_> {
                 .with("pmi-subversion", "0")
                 .with("rank", self.rank.to_string())
                 .with("size", exchange.size.to_string())
-                .with("appnum", "0")
+                .with("appnum", self.program.to_string())
                 .with("debugged", "FALSE")
                 .with("pmiverbose", "FALSE"),
             b"job-getid" => reply.with("jobid", &exchange.name),

@@ -77,7 +77,11 @@ impl Abi for Calls {
     }
 
     fn submit(&self, request: &Request) -> Result<Accepted, Fault> {
-        submission::submit(&self.0, request)
+        if request.is_batch {
+            submission::submit(&self.0, request)
+        } else {
+            submission::allocate(&self.0, request)
+        }
     }
 
     fn jobs(&self, selection: Selection) -> Result<Vec<Job>, Fault> {
@@ -125,10 +129,6 @@ impl Abi for Calls {
 
     fn estimate(&self, request: &Request) -> Result<Estimate, Fault> {
         submission::estimate(&self.0, request)
-    }
-
-    fn allocate(&self, request: &Request) -> Result<u32, Fault> {
-        submission::allocate(&self.0, request)
     }
 
     fn granted(&self, number: u32) -> Result<Granted, Fault> {

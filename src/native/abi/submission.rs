@@ -84,15 +84,18 @@ pub fn choose_cluster(api: &Api, names: &str, request: Option<&Request>) -> Resu
 }
 
 /// Asks for nodes with no script to run on them, and returns at once with the job's number.
-pub fn allocate(api: &Api, request: &Request) -> Result<u32, Fault> {
+pub fn allocate(api: &Api, request: &Request) -> Result<Accepted, Fault> {
     let mut strings = Strings::default();
     let mut job = describe(api, request, &mut strings)?.swap_remove(0);
-    (job.environment, job.env_size) = (ptr::null_mut(), 0);
+    (job.environment, job.env_size, job.std_in) = (ptr::null_mut(), 0, ptr::null_mut());
     // SAFETY: as for `submit`.
     unsafe {
         let free = api.slurm_free_resource_allocation_response_msg;
         let reply = Reply::from_call(free, |out| api.slurm_allocate_resources(&mut job, out))?;
-        Ok(differences::job_number!(reply))
+        Ok(Accepted {
+            number: differences::job_number!(reply),
+            message: string(reply.job_submit_user_msg),
+        })
     }
 }
 
