@@ -6,13 +6,34 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::{Pid, getpid};
+use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill};
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::{ForkResult, Pid, fork, getpid};
 use rustix::process::{WaitOptions, wait};
 
 /// Makes orphans below this process its children, so that none can escape [`kill_all`].
 pub fn adopt() -> io::Result<()> {
     Ok(nix::sys::prctl::set_child_subreaper(true)?)
+}
+
+/// Goes on in a child process. This one stays behind, deaf to signals, and however the child ends
+/// it kills what is left below, calls `afterwards` and exits.
+pub fn guard(afterwards: impl FnOnce()) -> io::Result<()> {
+    if fs::read_dir("/proc/self/task")?.count() > 1 {
+        return Err(io::Error::other("a process with threads cannot fork"));
+    }
+    adopt()?;
+    let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    // SAFETY: there is no other thread, so the child finds no lock held.
+    let ForkResult::Parent { child } = (unsafe { fork() })? else {
+        return Ok(mask.thread_set_mask()?);
+    };
+    // Whoever is at the other end of standard input must see the child's closing of it.
+    nix::unistd::dup2_stdin(fs::File::open("/dev/null")?)?;
+    let status = waitpid(child, None);
+    kill_all();
+    afterwards();
+    std::process::exit(if status == Ok(WaitStatus::Exited(child, 0)) { 0 } else { 1 })
 }
 
 /// Hands every child that has ended to `ended`, and says whether any child remains.
@@ -30,24 +51,10 @@ pub fn reap(mut ended: impl FnMut(Pid, ExitStatus)) -> bool {
 
 /// Kills and reaps every descendant. One that the kernel will not let go is given up on.
 pub fn kill_all() {
-    kill_all_but(None);
-}
-
-/// The same, but for one child.
-pub fn kill_all_but(spared: Option<Pid>) {
     let deadline = Instant::now() + Duration::from_secs(5);
-    // Reading one's own children is far cheaper than reading every process, where Linux allows it.
-    let only_spared = || {
-        fs::read_to_string("/proc/thread-self/children")
-            .is_ok_and(|list| list.trim().parse().ok() == spared.map(Pid::as_raw))
-    };
-    while reap(|_, _| {}) && !(spared.is_some() && only_spared()) && Instant::now() < deadline {
+    while reap(|_, _| {}) && Instant::now() < deadline {
         let mut children = children_by_parent();
         let mut doomed = children.remove(&getpid()).unwrap_or_default();
-        doomed.retain(|&child| Some(child) != spared);
-        if doomed.is_empty() {
-            return;
-        }
         while let Some(process) = doomed.pop() {
             let _ = kill(process, Signal::SIGKILL);
             doomed.extend(children.remove(&process).unwrap_or_default());

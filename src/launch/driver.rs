@@ -12,11 +12,14 @@ use super::fleet::Fleet;
 use super::message::{Down, Order, Pair, Report, Start, Up};
 use super::signals::Signals;
 use super::stdio::{Event, Stdio};
-use super::{Outcome, tree};
+use super::{Outcome, pmi, tree};
 use crate::values::{Error, Result};
 
 /// How long a launch that has been told to end waits for a silent agent or an unread stream.
 const LAST_WAIT: Duration = Duration::from_millis(1800);
+
+/// How much later than its effect a crash may be heard of. The agents' own KILL comes later still.
+const CRASH_LAG: Duration = Duration::from_millis(500);
 
 struct Driver<'a> {
     fleet: &'a mut Fleet,
@@ -34,6 +37,8 @@ struct Driver<'a> {
     joined: Option<bool>,
     fence: Fence,
     interrupted: bool,
+    /// Which rank called MPI_Abort and when, if that is the outcome so far.
+    aborted: Option<(u32, Instant)>,
 }
 
 #[derive(Default)]
@@ -68,6 +73,7 @@ pub async fn drive(
         joined: None,
         fence: Fence::default(),
         interrupted: false,
+        aborted: None,
     };
     driver.send(None, Order::Start(start.into()));
     let mut overdue = std::pin::pin!(sleep(limit.unwrap_or(Duration::MAX)));
@@ -116,7 +122,7 @@ impl Driver<'_> {
                 self.left.get_or_insert((rank, agent));
                 self.left_silent = self.left_silent.or(silent.then_some((rank, agent)));
             }
-            Report::Failed { rank, status, what } => self.fail_rank(rank, agent, status, &what),
+            Report::Failed { rank, status, what } => self.on_failure(rank, agent, status, &what),
             Report::Finished => _ = self.running.remove(&agent),
             Report::Lost => {
                 let before = self.running.clone();
@@ -135,6 +141,23 @@ impl Driver<'_> {
         if let Some((rank, agent)) = awaited {
             self.fail_rank(rank, agent, 1, "exited while other ranks were waiting for it");
         }
+    }
+
+    /// A rank's crash can reach its peers, and make them abort, before it reaches its own agent.
+    fn on_failure(&mut self, rank: u32, agent: u32, status: u8, what: &str) {
+        const CRASHES: [Signal; 4] =
+            [Signal::SIGKILL, Signal::SIGSEGV, Signal::SIGFPE, Signal::SIGILL];
+        if self.outcome == Outcome::default() && pmi::is_abort(what) {
+            self.aborted = Some((rank, Instant::now()));
+        } else if CRASHES.iter().any(|&signal| status == 128 + signal as u8)
+            && self
+                .aborted
+                .take_if(|(first, at)| *first != rank && at.elapsed() < CRASH_LAG)
+                .is_some()
+        {
+            self.outcome = Outcome::default();
+        }
+        self.fail_rank(rank, agent, status, what);
     }
 
     fn on_fence(&mut self, pairs: Vec<Pair>) {

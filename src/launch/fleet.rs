@@ -50,7 +50,7 @@ impl Fleet {
             _ => {
                 let listener = tree::listen().await.map_err(system)?;
                 let (starter, secret) = start_step(
-                    allocation.job,
+                    allocation,
                     nodes,
                     name,
                     listener.local_addr().map_err(system)?.port(),
@@ -154,7 +154,7 @@ async fn start_here(branches: &Branches) -> Result<Starter> {
 
 /// Starts srun, and writes it the ticket and then each of `announcements`.
 fn start_step(
-    job: u32,
+    allocation: &Allocation,
     nodes: &[Node],
     name: &OsStr,
     port: u16,
@@ -165,7 +165,7 @@ fn start_step(
     let ticket =
         Ticket { secret, port, nodes: nodes.iter().map(|node| node.name.clone()).collect() };
     let (reader, writer) = io::pipe().map_err(system)?;
-    let starter = Starter::spawn(step::srun(job, nodes, name)?, reader)?;
+    let starter = Starter::spawn(step::srun(allocation, nodes, name)?, reader)?;
     let mut input = pipe::Sender::from_owned_fd(writer.into()).map_err(system)?;
     let mut next = Some(serde_json::to_string(&ticket).expect("a ticket is plain data") + "\n");
     spawn_local(async move {

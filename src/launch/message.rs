@@ -68,6 +68,8 @@ pub struct Start {
     /// For each rank, an index into `members`.
     pub node_of_rank: Vec<u32>,
     pub slot_of_rank: Vec<u32>,
+    /// The allocation's, which a launch may change for its ranks.
+    pub cpus_per_task: u32,
     pub cpus_per_rank: u32,
     pub gpus_per_rank: u32,
     pub policy: Policy,
@@ -104,7 +106,7 @@ impl Start {
 
     pub fn demand(&self, node: usize, ranks: usize) -> Demand {
         let Node { tasks, cpus, .. } = self.members[node].node;
-        let job_cpus = tasks.saturating_mul(self.cpus_per_rank).min(cpus) as usize;
+        let job_cpus = tasks.saturating_mul(self.cpus_per_task).min(cpus) as usize;
         Demand { ranks, cpus_per_rank: self.cpus_per_rank as usize, job_cpus, policy: self.policy }
     }
 

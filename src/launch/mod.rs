@@ -229,6 +229,7 @@ impl Launch {
             node_of_rank: layout.node_of_rank.clone(),
             slot_of_rank: layout.slot_of_rank.clone(),
             cpus_per_rank: self.wish.cpus_per_rank.unwrap_or(allocation.cpus_per_task),
+            cpus_per_task: allocation.cpus_per_task,
             gpus_per_rank: allocation.gpus_per_task,
             policy: self.policy,
             protocol: Default::default(),

@@ -14,7 +14,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::task::JoinHandle;
 
-use super::{Node, launch_error};
+use super::{Allocation, Node, launch_error};
 use crate::values::Result;
 
 const AGENT: &str = "slurmlink-agent";
@@ -50,16 +50,22 @@ pub fn local() -> Result<Command> {
 }
 
 /// One step with an agent on each of `nodes`. Its standard input is to carry the ticket.
-pub fn srun(job: u32, nodes: &[Node], name: &OsStr) -> Result<Command> {
+pub fn srun(allocation: &Allocation, nodes: &[Node], name: &OsStr) -> Result<Command> {
     let names: Vec<&str> = nodes.iter().map(|node| &*node.name).collect();
+    // A step gets GPUs by its tasks, so it then has all of the job's, and the spare ones just leave.
+    let tasks = match allocation.gpus_per_task {
+        0 => vec![format!("--ntasks={}", nodes.len()), "--ntasks-per-node=1".into()],
+        _ => vec![format!("--ntasks={}", nodes.iter().map(|node| node.tasks.max(1)).sum::<u32>())],
+    };
     let mut command = prepared("srun");
     command
-        .env("SLURM_JOB_ID", job.to_string())
-        .args([format!("--nodes={}", nodes.len()), format!("--ntasks={}", nodes.len())])
+        .env("SLURM_JOB_ID", allocation.job.to_string())
+        .args(tasks)
+        .arg(format!("--nodes={}", nodes.len()))
         .args(["--nodelist", &names.join(",")])
         .args([OsStr::new("--job-name"), name])
         // The step sees all that the job has on each node and reserves none of it.
-        .args(["--ntasks-per-node=1", "--overlap", "--whole", "--cpu-bind=none", "--mpi=none"])
+        .args(["--overlap", "--whole", "--cpu-bind=none", "--mpi=none"])
         // The launcher decides what a failure ends.
         .args(["--kill-on-bad-exit=0", "--wait=0"])
         .args(["--export=ALL", "--input=all", "--chdir=/", "--quiet"])
@@ -69,8 +75,12 @@ pub fn srun(job: u32, nodes: &[Node], name: &OsStr) -> Result<Command> {
 
 fn prepared(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    // hwloc's plugins find I/O devices, and its x86 probe visits every CPU; both only cost time.
-    command.env_clear().env("HWLOC_PLUGINS_PATH", "").env("HWLOC_COMPONENTS", "-x86");
+    command.env_clear();
+    // hwloc's plugins find I/O devices, and its x86 probe visits every CPU; both only cost time. But
+    // a list of components would make it ignore a topology that the user describes.
+    if !env::vars_os().any(|(name, _)| name.as_bytes().starts_with(b"HWLOC_")) {
+        command.env("HWLOC_PLUGINS_PATH", "").env("HWLOC_COMPONENTS", "-x86");
+    }
     // Debian's libpmix would prefer munge, which other builds lack; and the other store leaves files.
     command.env("PMIX_MCA_psec", "native").env("PMIX_MCA_gds", "hash");
     // In a group of its own, a terminal's Ctrl-C reaches it only through the launcher.
@@ -164,10 +174,6 @@ impl Janitor {
             .spawn()
             .map(Self)
             .map_err(|error| launch_error(format!("cannot run /bin/sh: {error}")))
-    }
-
-    pub fn pid(&self) -> Pid {
-        Pid::from_raw(self.0.id() as i32)
     }
 
     /// Ends it without its command being run.

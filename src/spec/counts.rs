@@ -64,7 +64,7 @@ pub fn derive(options: &mut Options, host_file: Option<String>, release: Release
     if let Some(segment) =
         options.segment.map(u32::from).filter(|&segment| segment > 0 && release >= Release::V26_05)
         && size > segment
-        && size % segment != 0
+        && !size.is_multiple_of(segment)
     {
         return Err(Error::invalid(format!(
             "--segment: {size} nodes are no multiple of {segment}"

@@ -7,10 +7,12 @@ use crate::fixture::*;
 const PROGRAMS: [&str; 2] = ["mpi.mpich", "mpi.openmpi"];
 
 /// What `mpi.c` prints if these ranks share a node.
-fn lines(local: &[usize]) -> Vec<String> {
+fn lines(program: &str, local: &[usize]) -> Vec<String> {
+    // Debian's MPICH 5 has no shared memory of its own, so under any launcher each rank is alone.
+    let most = if is_newest_release() && program.contains("mpich") { 1 } else { usize::MAX };
     let (size, sum) = (local.len(), (0..local.len()).sum::<usize>());
     let line = |(rank, local)| format!("rank {rank} of {size} sum {sum} local {local}");
-    local.iter().enumerate().map(line).collect()
+    local.iter().map(|&local| local.min(most)).enumerate().map(line).collect()
 }
 
 #[test]
@@ -30,8 +32,8 @@ print(f'rank {world.rank} of {world.size} sum {world.allreduce(world.rank)} loca
         }
         for command in commands {
             let line = format!("slurmlink run {command}");
-            assert_eq!(two.sh(&line).sorted(), lines(&[2, 2]), "{command}");
-            assert_eq!(three.sh(&line).sorted(), lines(&[2, 2, 1]), "{command}");
+            assert_eq!(two.sh(&line).sorted(), lines(&command, &[2, 2]), "{command}");
+            assert_eq!(three.sh(&line).sorted(), lines(&command, &[2, 2, 1]), "{command}");
         }
     });
 }
@@ -74,7 +76,10 @@ fn the_wrong_protocol_is_never_silent_on_every_release() {
         }
         let outer = "PMIX_RANK=7 PMIX_NAMESPACE=outer PMI_RANK=7 PMI_FD=99";
         for mpi in PROGRAMS.map(mpi_program) {
-            assert_eq!(job.sh(&format!("{outer} slurmlink run {mpi}")).sorted(), lines(&[2, 2]));
+            assert_eq!(
+                job.sh(&format!("{outer} slurmlink run {mpi}")).sorted(),
+                lines(&mpi, &[2, 2])
+            );
         }
     });
 }
@@ -82,11 +87,16 @@ fn the_wrong_protocol_is_never_silent_on_every_release() {
 #[test]
 fn nodes_with_their_own_names_and_addresses_are_mapped_as_root_on_every_release() {
     let work = scratch();
-    let runs = PROGRAMS.map(|mpi| format!("slurmlink run -m cyclic {} | sort", mpi_program(mpi)));
-    let job = format!("slurmlink run -l hostname | sort; {}", runs.join(";"));
+    let [mpich, openmpi] = PROGRAMS.map(mpi_program);
+    let job = format!(
+        "slurmlink run -l hostname | sort
+        slurmlink run -m cyclic {mpich} abruptly 2> /dev/null | sort
+        slurmlink run -m cyclic {openmpi} | sort"
+    );
     let mut private = command("unshare", &["--net", "--mount", "sh", "-c"]);
+    // Slurm resolves no address at all on a host whose only one is 127.0.0.1.
     private.args([
-        "PATH=$PATH:/usr/sbin ip link set lo up; exec \"$@\"",
+        "ip link set lo up; ip address add 10.9.1.1 dev lo; exec \"$@\"",
         "sh",
         SLURMLINK,
         "sandbox",
@@ -96,7 +106,7 @@ fn nodes_with_their_own_names_and_addresses_are_mapped_as_root_on_every_release(
     private.args([
         "slurmlink",
         "submit",
-        "--retry-for=1:00",
+        "--retry-for=60",
         "-W",
         "-N2",
         "-n3",
@@ -104,9 +114,12 @@ fn nodes_with_their_own_names_and_addresses_are_mapped_as_root_on_every_release(
         "--wrap",
         &job,
     ]);
-    let ran = run(&mut private);
+    let ran = run(private.env("OMPI_MCA_btl_tcp_if_include", "eth0"));
+    assert_eq!(ran.status, 0, "{ran:?} {:?}", fs::read_to_string(work.path().join("out")));
     let hosts = ["[0] host1", "[1] host1", "[2] host2"].map(String::from).to_vec();
-    let expected = [hosts, lines(&[2, 1, 2]), lines(&[2, 1, 2])].concat().join("\n") + "\n";
+    let expected =
+        [hosts, lines("mpich", &[2, 1, 2]), lines("openmpi", &[2, 1, 2])].concat().join("\n")
+            + "\n";
     assert_eq!(read(work.path().join("out")), expected, "{ran:?}");
 }
 
@@ -130,7 +143,7 @@ fn an_old_script_runs_with_the_stock_mpirun_and_with_the_link() {
             let line = format!(
                 "{call}; {allow} PATH=$PWD:$PATH slurmlink submit -QW old.sh; rm mpirun; cat out"
             );
-            assert_eq!(sh(&line).sorted(), lines(&[2, 2]), "{launcher}");
+            assert_eq!(sh(&line).sorted(), lines(mpi, &[2, 2]), "{launcher}");
         }
     });
 }

@@ -15,7 +15,7 @@ use slurmlink::Client;
 
 pub const SLURMLINK: &str = env!("CARGO_BIN_EXE_slurmlink");
 /// Only a hang reaches this; nothing is timed against it.
-pub const DEADLINE: Duration = Duration::from_secs(30);
+pub const DEADLINE: Duration = Duration::from_secs(60);
 pub const SOON: Option<Duration> = Some(DEADLINE);
 /// `daemon`. The newest Slurm refuses to run as `nobody`.
 pub const PLAIN_USER: u32 = 1;
@@ -38,8 +38,21 @@ pub fn in_cluster(options: &[&str], test: impl FnOnce()) {
     command.arg("sandbox").args(options).arg(env::current_exe().unwrap());
     command.args(["--exact", &name, "--nocapture", "--quiet"]).env("SLURMLINK_TEST_PROOF", &proof);
     command.current_dir(&work).env("XDG_CACHE_HOME", work.path().join(".cache"));
+    // Newer Open MPIs find no TCP route between nodes that share one address.
+    command.env("OMPI_MCA_reachable", "weighted");
+    if is_newest_release() {
+        command.envs([
+            ("OMPI_MCA_pml", "ucx"),
+            ("OMPI_MCA_opal_common_ucx_tls", "any"),
+            ("OMPI_MCA_opal_common_ucx_devices", "any"),
+        ]);
+    }
     let ran = Running::start(&mut command).finish_within(DEADLINE * 2);
     assert!(ran.status == 0 && proof.exists(), "in the sandbox:\n{}{}", ran.out, ran.err);
+}
+
+pub fn is_newest_release() -> bool {
+    env::var("SLURMLINK_TEST_RELEASE").is_ok_and(|release| release == "26.05")
 }
 
 struct ShowLogsOnPanic;

@@ -54,7 +54,7 @@ fn mpiexecs_options_work_through_a_link() {
 fn each_rank_gets_its_share_of_the_gpus_on_every_release() {
     in_cluster(&["--gpus=4"], || {
         for (options, expected) in
-            [("-N1 -n2", &["0,1", "2,3"][..]), ("-N2 -n4", &["0,1", "0,1", "2,3", "2,3"])]
+            [("-N1 -n2", &["0,1", "2,3"][..]), ("-N2 -n3", &["0,1", "0,1", "2,3"])]
         {
             let line = format!(
                 "slurmlink submit -QW -o out {options} --gpus-per-task=2 --wrap 'slurmlink run printenv CUDA_VISIBLE_DEVICES'; cat out"

@@ -28,5 +28,8 @@ int main(int argc, char **argv)
     MPI_Comm_size(node, &local);
     MPI_Comm_free(&node);
     printf("rank %d of %d sum %d local %d\n", rank, size, sum, local);
+    /* Over TCP, MPICH's UCX device can hang in MPI_Finalize, under its own mpiexec too. */
+    if (argc == 2 && !strcmp(argv[1], "abruptly") && !fflush(stdout) && !MPI_Barrier(MPI_COMM_WORLD))
+        MPI_Abort(MPI_COMM_WORLD, 0);
     return MPI_Finalize();
 }

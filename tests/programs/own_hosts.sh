@@ -19,7 +19,7 @@ setsid -f slurmctld -D -c &>/dev/null
 for node in n[0-9]*; do
     ip netns add "$node"
     ip link add name "$node" master cluster up type veth peer name eth0 netns "$node"
-    ip netns exec "$node" setsid -f unshare --uts --ipc sh -ec "
+    nsenter --net="/run/netns/$node" setsid -f unshare --uts --ipc --mount sh -ec "
         hostname host${node#n}; mount -t tmpfs shm /dev/shm
         ip link set lo up; ip link set eth0 up; ip address add 10.9.0.${node#n}/24 dev eth0
         exec slurmd -D -N $node" &>/dev/null

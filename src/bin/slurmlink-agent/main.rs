@@ -19,6 +19,7 @@ fn main() -> ExitCode {
 fn run() -> Result<(), Box<dyn std::error::Error>> {
     let contact = match std::env::args().nth(1).as_deref() {
         Some("--local") => Contact::Local,
+        Some("--step") if std::env::var("SLURM_LOCALID").is_ok_and(|id| id != "0") => return Ok(()),
         Some("--step") => Contact::Step,
         _ => return Err("this program is started by `slurmlink run`".into()),
     };

@@ -14,9 +14,14 @@ use crate::launch::placement::{Demand, Seat};
 /// Held for as long as the seats are in use.
 pub type Claims = BTreeMap<u32, UnixDatagram>;
 
-/// Seats on CPUs that no other launch has; or, if there are too few of those, on any.
-pub fn take_seats(machine: &Machine, demand: &Demand) -> (Vec<Seat>, Claims) {
-    let (mut claims, mut taken) = (Claims::new(), BTreeSet::new());
+/// Seats on CPUs that no other launch has. If there are too few of those, they at least keep off
+/// the CPUs that this agent has `in_use`; or else they are on any.
+pub fn take_seats(
+    machine: &Machine,
+    demand: &Demand,
+    in_use: &BTreeSet<u32>,
+) -> (Vec<Seat>, Claims) {
+    let (mut claims, mut taken) = (Claims::new(), in_use.clone());
     while let Some(seats) = machine.place_apart(demand, &taken) {
         let wanted: BTreeSet<u32> = seats.iter().flat_map(|seat| &seat.own).copied().collect();
         claims.retain(|cpu, _| wanted.contains(cpu));
@@ -34,5 +39,5 @@ pub fn take_seats(machine: &Machine, demand: &Demand) -> (Vec<Seat>, Claims) {
             return (seats, claims);
         }
     }
-    (machine.place(demand), Claims::new())
+    (machine.place_apart(demand, in_use).unwrap_or_else(|| machine.place(demand)), Claims::new())
 }

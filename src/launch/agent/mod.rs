@@ -9,6 +9,7 @@ mod rank;
 mod reaper;
 mod task;
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -33,6 +34,8 @@ struct Agent {
     upstream: Sender,
     reaper: Reaper,
     pmix: pmix::Host,
+    /// The CPUs of each launch that is running.
+    seated: RefCell<HashMap<u32, Vec<u32>>>,
     /// The limits that the agent was started with, which its ranks get.
     open_files: (u64, u64),
 }
@@ -57,7 +60,8 @@ impl Reporter {
 /// Serves a launcher. This takes over the process: its signals, its children and its limits.
 pub fn serve(contact: Contact, machine: Machine) -> Result<()> {
     let failed = |error| Error::system("set up the agent", error);
-    descendants::adopt().map_err(failed)?;
+    let scratch = pmix::Scratch::name().map_err(failed)?;
+    descendants::guard(|| scratch.remove()).and_then(|()| descendants::adopt()).map_err(failed)?;
     let open_files = getrlimit(Resource::RLIMIT_NOFILE).map_err(|errno| failed(errno.into()))?;
     let _ = setrlimit(Resource::RLIMIT_NOFILE, open_files.1, open_files.1);
 
@@ -70,13 +74,15 @@ pub fn serve(contact: Contact, machine: Machine) -> Result<()> {
             machine,
             upstream,
             reaper,
-            pmix: Default::default(),
+            pmix: pmix::Host::new(scratch.clone()),
+            seated: Default::default(),
             open_files,
         });
         obey(&agent, orders, &branches, signals).await;
         // The launcher takes the closing of the link to mean that nothing is left.
         branches.cut();
-        agent.pmix.clear_away(descendants::kill_all);
+        descendants::kill_all();
+        scratch.remove();
         Ok(())
     })
 }
@@ -118,9 +124,10 @@ async fn obey(
             Some(finished) = tasks.join_next() => {
                 let Ok(reporter) = finished else { return };
                 launches.remove(&reporter.launch);
+                agent.seated.borrow_mut().remove(&reporter.launch);
                 if launches.is_empty() {
                     // What left its rank's process group can be told from a rank only now.
-                    descendants::kill_all_but(agent.pmix.janitor());
+                    descendants::kill_all();
                 }
                 reporter.send(Report::Finished);
             }

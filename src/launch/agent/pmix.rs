@@ -1,31 +1,43 @@
 //! Serving PMIx, which is what Open MPI speaks.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use bstr::ByteSlice;
-use nix::unistd::Pid;
 use tokio::sync::mpsc;
 
 use super::environment::{Environment, set};
 use crate::kernel::libpmix::{Call, Server, Value};
 use crate::launch::message::Start;
-use crate::launch::step::Janitor;
 
 type Jobs = Arc<Mutex<HashMap<String, mpsc::UnboundedSender<(u32, Call)>>>>;
 
 /// An agent's PMIx server, which is started when a launch first needs it.
-#[derive(Default)]
 pub struct Host {
     server: OnceCell<Result<Server, String>>,
     jobs: Jobs,
     /// The directory for the server's files and the ranks' shared memory.
-    scratch: RefCell<Option<(tempfile::TempDir, Janitor)>>,
+    scratch: Scratch,
+}
+
+/// The name of a directory that is made only if it is needed.
+#[derive(Clone)]
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    pub fn name() -> std::io::Result<Self> {
+        Ok(Self(format!("/dev/shm/slurmlink-{:016x}", getrandom::u64()?).into()))
+    }
+
+    pub fn remove(&self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
 }
 
 /// One launch's part in the server. It is withdrawn on drop.
@@ -38,27 +50,13 @@ pub struct Job<'a> {
 }
 
 impl Host {
-    pub fn janitor(&self) -> Option<Pid> {
-        self.scratch.borrow().as_ref().map(|(_, janitor)| janitor.pid())
-    }
-
-    /// Ends all processes with `kill`, and then removes the files that they may have been making.
-    pub fn clear_away(&self, kill: impl FnOnce()) {
-        let directory =
-            self.scratch.take().map(|(directory, janitor)| (directory, janitor.dismiss()));
-        kill();
-        drop(directory);
+    pub fn new(scratch: Scratch) -> Self {
+        Self { server: OnceCell::new(), jobs: Jobs::default(), scratch }
     }
 
     pub fn admit(&self, start: &Start, node: usize, local: &[u32]) -> Result<Job<'_>, String> {
         let server = self.server.get_or_init(|| self.start_server(start, node)).as_ref()?;
-        let scratch = self
-            .scratch
-            .borrow()
-            .as_ref()
-            .map(|(directory, _)| directory.path().to_owned())
-            .unwrap_or_default();
-        let directory = scratch.join(&start.name);
+        let directory = self.scratch.0.join(&start.name);
         fs::create_dir(&directory).map_err(|error| error.to_string())?;
         let (sender, calls) = mpsc::unbounded_channel();
         self.jobs.lock().expect("no holder panics").insert(start.name.clone(), sender);
@@ -69,14 +67,11 @@ impl Host {
     }
 
     fn start_server(&self, start: &Start, node: usize) -> Result<Server, String> {
-        let directory = tempfile::Builder::new()
-            .prefix("slurmlink-")
-            .tempdir_in("/dev/shm")
-            .map_err(|error| format!("/dev/shm: {error}"))?;
-        let path = directory.path().display().to_string();
-        let janitor = Janitor::start(&["rm", "-rf", "--", &path].map(OsStr::new))
-            .map_err(|error| error.to_string())?;
-        self.scratch.replace(Some((directory, janitor)));
+        let path = self.scratch.0.display().to_string();
+        fs::DirBuilder::new()
+            .mode(0o700)
+            .create(&path)
+            .map_err(|error| format!("{path}: {error}"))?;
         let settings = vec![
             ("pmix.srvr.tmpdir", Value::Text(path.clone())),
             ("pmix.sys.tmpdir", Value::Text(path)),

@@ -57,7 +57,13 @@ pub async fn run(
 ) {
     let agent = &reporter.agent;
     let local = start.ranks_on(node);
-    let (seats, claims) = claims::take_seats(&agent.machine, &start.demand(node, local.len()));
+    let in_use = agent.seated.borrow().values().flatten().copied().collect();
+    let (seats, claims) =
+        claims::take_seats(&agent.machine, &start.demand(node, local.len()), &in_use);
+    agent
+        .seated
+        .borrow_mut()
+        .insert(reporter.launch, seats.iter().flat_map(|seat| seat.own.clone()).collect());
     let pmi_reporter = reporter.clone();
     let shared = Rc::new(Shared {
         reporter: reporter.clone(),

@@ -84,9 +84,15 @@ fn unsupported(reply: &str) -> Message {
     Message::new(reply).with("rc", "1").with("msg", "not_supported_by_slurmlink")
 }
 
+const ABORTED: &str = "called MPI_Abort with code";
+
+pub fn is_abort(what: &str) -> bool {
+    what.starts_with(ABORTED)
+}
+
 pub fn aborted(code: i64) -> Abort {
     // A code such as 256 must not turn into success.
-    (if code == 0 { 0 } else { (code as u8).max(1) }, format!("called MPI_Abort with code {code}"))
+    (if code == 0 { 0 } else { (code as u8).max(1) }, format!("{ABORTED} {code}"))
 }
 
 fn abort(request: &Message) -> Step {

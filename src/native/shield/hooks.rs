@@ -146,9 +146,11 @@ unsafe extern "C" fn poll(files: *mut libc::pollfd, count: libc::nfds_t, timeout
     // SAFETY: libslurm's array is passed on.
     let wait = |milliseconds| unsafe { libc::poll(files, count, milliseconds) };
     let Some(call) = CALL.get() else { return wait(timeout) };
-    leak::before_waiting();
     // SAFETY: libslurm's array has `count` entries.
     let reading = count > 0 && unsafe { (*files).events } & libc::POLLIN != 0;
+    if reading {
+        leak::before_waiting();
+    }
     if let (Some(socket), true) = (call.unsent, reading) {
         CALL.set(Some(Call { unsent: None, ..call }));
         let on: c_int = 1;

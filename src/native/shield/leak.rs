@@ -50,7 +50,7 @@ fn change(edit: impl FnOnce(&mut [*mut c_void; 4])) {
     }
 }
 
-/// The call is about to wait for the network, so nothing noted so far is the reply.
+/// The call is about to wait for input, so nothing noted so far is the reply.
 pub fn before_waiting() {
     change(|noted| noted.fill(null_mut()));
 }
