@@ -33,6 +33,9 @@ impl JobSpec {
             .any(|option| given(option).is_some());
         let mut rest = words[used..].iter();
         spec.script = match (rest.next(), given("wrap")) {
+            (Some(_), _) if given("external").is_some() => {
+                return Err(Error::invalid("an --external job has no script"));
+            }
             _ if needs_no_script => None,
             (None, Some(_)) => None,
             (Some(word), Some(_)) => {

@@ -5,7 +5,8 @@ use std::fs;
 
 use slurm_sys::Release;
 
-use super::forms::{Distribution, NodeCounts};
+use super::binding::Distribution;
+use super::forms::NodeCounts;
 use super::options::Options;
 use crate::values::{Error, Result, digits, host_list};
 

@@ -1,6 +1,7 @@
 //! What a job asks for, and the readers that fill it in from text.
 
 pub(crate) mod arguments;
+mod binding;
 mod builder;
 mod command_line;
 mod counts;

@@ -3,7 +3,8 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
-use super::forms::{CpuFrequency, Distribution, MemoryBinding, NodeCounts, WarningSignal};
+use super::binding::{CpuFrequency, Distribution, MemoryBinding};
+use super::forms::{NodeCounts, WarningSignal};
 use crate::values::{ArraySpec, Memory, TimeLimit};
 
 /// `None` and `false` are "not given".

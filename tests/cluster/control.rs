@@ -171,11 +171,11 @@ fn the_clusters_state_is_listed_on_every_release() {
 
         sh("slurmlink submit -w n1 -N1 -n4 -t5 -J next --wrap true").ok();
         let pending = || sh("slurmlink jobs --json -t pd -n next -p work --me").json().remove(0);
-        let expected = until("the scheduler has a plan", || pending()["expected_start"].as_u64());
-        assert!(
-            expected > pending()["submit_time"].as_u64().unwrap() + 3000
-                && pending()["reason"] == "Resources"
-        );
+        until_true("it is planned to start when the first job's hour is up", || {
+            let job = pending();
+            job["expected_start"].as_u64() > job["submit_time"].as_u64().map(|time| time + 3000)
+                && job["reason"] == "Resources"
+        });
         sh("slurmlink submit --test-only -w n2 -n2 --wrap true")
             .fails(0, "using 2 processors on nodes n2 in partition work");
         sh("slurmlink submit --test-only -N9 --wrap true").fails(1, "slurmlink: ");

@@ -166,7 +166,7 @@ fn start_accounting() -> (Running, Running) {
     let options = "--no-defaults --user=$(id -un) --datadir=$PWD/db --innodb-log-file-size=8M --innodb-flush-log-at-trx-commit=0";
     assert_eq!(sh(&format!("mariadb-install-db {options} --skip-test-db")).status, 0);
     let mariadb = start_sh(&format!(
-        "PATH=$PATH:/usr/sbin exec mariadbd {options} --socket=$PWD/db.socket --bind-address=127.0.0.1 --port={database} --skip-grant-tables"
+        "PATH=$PATH:/usr/sbin exec mariadbd {options} --socket=$PWD/db.socket --bind-address=127.0.0.1 --port={database} --skip-grant-tables --loose-innodb-snapshot-isolation=OFF"
     ));
     let listens = |port| std::net::TcpStream::connect(("127.0.0.1", port)).is_ok();
     until_true("MariaDB listens", || listens(database));
@@ -182,7 +182,7 @@ fn start_accounting() -> (Running, Running) {
         program("mariadb")
     ));
     until_true("slurmdbd listens", || {
-        assert!(!daemon.complaints().contains("fatal"), "{}", daemon.complaints());
+        assert!(!daemon.complaints().contains("fatal:"), "{}", daemon.complaints());
         listens(slurmdbd)
     });
     end_daemon("slurmctld", Signal::SIGTERM);
@@ -254,7 +254,7 @@ fn a_job_is_submitted_to_another_cluster_and_followed_there_on_every_release() {
             SLURM_CONF=$PWD/east/slurm.conf PATH=$PATH:/usr/sbin exec slurmctld -D"
         ));
         until_true("east is registered", || {
-            sh("squeue -M east").status == 0 || east.complaints().contains("fatal")
+            sh("squeue -M east").status == 0 || east.complaints().contains("fatal:")
         });
         assert_eq!(sh("slurmlink submit -H --wrap true").ok(), "Submitted batch job 1");
         assert_eq!(

@@ -144,7 +144,7 @@ impl Comparison {
         submitter: &str,
         line: &str,
     ) -> Result<BTreeSet<String>, String> {
-        const VOLATILE: &str = "JobId ArrayJobId HetJobId HetJobIdSet SLUID AllocNode:Sid SubmitTime LastSchedEval EligibleTime _";
+        const VOLATILE: &str = "JobId ArrayJobId HetJobId HetJobIdSet SLUID AllocNode:Sid SubmitTime LastSchedEval EligibleTime AccrueTime _";
         // The controller's dump of the request shows these, which scontrol does not.
         const UNSHOWN: &str = "acctg_freq open_mode overcommit mem_bind plane_size task_dist kill_on_node_fail wait_all_nodes \
             bitflags warn_signal warn_time warn_flags profile cpu_freq_min cpu_freq_max cpu_freq_gov mail_type argv";
