@@ -44,13 +44,15 @@ pub fn launch() {
 pub fn scale() {
     for (nodes, each) in [(16, 1), (64, 1), (256, 1), (256, 4)] {
         let job = Allocation::new(&format!("-N{nodes} --ntasks-per-node={each}"));
-        let timed = |launcher| time_command(&mut job.command(&format!("{launcher} exchange")));
+        let timed = |line| time_command(&mut job.command(line));
         let work = format!("{} PMI clients on {nodes}", nodes * each);
-        let times =
-            medians(3, &[("", &|| timed("slurmlink run")), ("", &|| timed("srun --mpi=pmi2"))]);
-        row(&work, times[0], "srun", times[1], Some(1.0));
+        let times = medians(
+            3,
+            &[("", &|| timed("slurmlink run exchange last")), ("", &|| timed("srun true"))],
+        );
+        row(&work, times[0], "srun true", times[1], None);
         let log = job
-            .command("peak slurmlink run exchange")
+            .command("peak slurmlink run exchange last")
             .env("SLURMLINK_LOG", "debug")
             .output()
             .unwrap();

@@ -70,7 +70,9 @@ pub fn time_command(command: &mut Command) -> f64 {
     time(|| {
         assert!(
             command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success(),
-            "{command:?}"
+            "{:?} {:?}",
+            command.get_program(),
+            command.get_args()
         )
     })
 }

@@ -93,7 +93,8 @@ fn nodes_with_their_own_names_and_addresses_are_mapped_as_root_on_every_release(
         slurmlink run -m cyclic {mpich} abruptly 2> /dev/null | sort
         slurmlink run -m cyclic {openmpi} | sort"
     );
-    let mut private = command("unshare", &["--net", "--mount", "sh", "-c"]);
+    let mut private =
+        command("unshare", &["--net", "--pid", "--kill-child", "--mount-proc", "sh", "-c"]);
     // Slurm resolves no address at all on a host whose only one is 127.0.0.1.
     private.args([
         "ip link set lo up; ip address add 10.9.1.1 dev lo; exec \"$@\"",

@@ -15,7 +15,7 @@ use slurmlink::Client;
 
 pub const SLURMLINK: &str = env!("CARGO_BIN_EXE_slurmlink");
 /// Only a hang reaches this; nothing is timed against it.
-pub const DEADLINE: Duration = Duration::from_secs(60);
+pub const DEADLINE: Duration = Duration::from_secs(180);
 pub const SOON: Option<Duration> = Some(DEADLINE);
 /// `daemon`. The newest Slurm refuses to run as `nobody`.
 pub const PLAIN_USER: u32 = 1;

@@ -1,9 +1,11 @@
-/* Exchanges keys through Slurm's libpmi2, and prints what each rank learned. */
+/* Exchanges keys through Slurm's libpmi2, and prints what each rank learned.
+ * With an argument, each rank reads only the last rank's keys. */
 #include "check.h"
 #include <slurm/pmi2.h>
 
-int main(void)
+int main(int argc, char **argv)
 {
+    (void)argv;
     int spawned, size, rank, appnum, length, found, sum = 0;
     char job[64], key[PMI2_MAX_KEYLEN], value[PMI2_MAX_VALLEN], leader[16];
     OK(PMI2_Init(&spawned, &size, &rank, &appnum));
@@ -14,7 +16,7 @@ int main(void)
         snprintf(value, sizeof value, "a=b; c %d", rank);
         OK(PMI2_KVS_Put(key, value));
         OK(PMI2_KVS_Fence());
-        for (int other = 0, read; other < size; other++) {
+        for (int other = argc > 1 ? size - 1 : 0, read; other < size; other++) {
             snprintf(key, sizeof key, "key-%d-%d", round, other);
             OK(PMI2_KVS_Get(job, other, key, value, sizeof value, &length));
             CHECK(sscanf(value, "a=b; c %d", &read) == 1 && read == other);
