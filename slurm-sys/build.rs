@@ -32,7 +32,7 @@ const FUNCTIONS: &[(Release, &str)] = &[
     (ALWAYS, "slurm_(load_(node|partitions|licenses|reservations)|get_job_steps)"),
     (ALWAYS, "slurm_free_((node|partition|license|reservation)_info|job_step_info_response)_msg"),
     (ALWAYS, "slurm_(node_state_string|populate_node_partitions|get_select_nodeinfo)"),
-    (ALWAYS, "slurm_(init_resv_desc_msg|(create|delete)_reservation|parse_time)"),
+    (ALWAYS, "slurm_(init_resv_desc_msg|(create|delete)_reservation|parse_time|xfree)"),
     (ALWAYS, "slurm_hostlist_(create|uniq|ranged_string|destroy)"),
     (ALWAYS, "slurm_(submit_batch_het_job|job_will_run2|free_will_run_response_msg)"),
     (ALWAYS, "slurm_(allocate_resources|allocation_lookup|complete_job)"),

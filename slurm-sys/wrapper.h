@@ -59,6 +59,9 @@ const char *slurm_job_reason_string(uint32_t reason);
 #if SINCE(24, 5)
 void slurm_free_kill_jobs_response_msg(kill_jobs_resp_msg_t *reply);
 #endif
+#if SINCE(26, 5)
+void slurm_xfree(void **block);
+#endif
 #if !SINCE(23, 2)
 int slurm_auth_init(const char *type);
 #endif

@@ -42,7 +42,7 @@ pub fn launch() {
 }
 
 pub fn scale() {
-    for (nodes, each) in [(16, 1), (64, 1), (256, 1), (256, 4)] {
+    for (nodes, each) in [(16, 1), (16, 64), (64, 1), (256, 1)] {
         let job = Allocation::new(&format!("-N{nodes} --ntasks-per-node={each}"));
         let timed = |line| time_command(&mut job.command(line));
         let work = format!("{} PMI clients on {nodes}", nodes * each);

@@ -20,7 +20,7 @@ const GROUPS: &[Group] = &[
     ("list", &["--set=MaxJobCount=60000", "--set=SchedulerParameters=defer"], requests::list),
     ("wait", &[], waiting::waiting),
     ("launch", &[], launch::launch),
-    ("scale", &["--nodes=256"], launch::scale),
+    ("scale", &["--nodes=256", "--cores=64"], launch::scale),
 ];
 
 fn main() {

@@ -261,7 +261,9 @@ fn host_file(path: &OsStr) -> Result<Vec<(String, Option<u32>)>> {
     let text = fs::read_to_string(path)
         .map_err(|error| Error::invalid(format!("cannot read {name}: {error}")))?;
     let mut all = Vec::new();
-    for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+    for (line, number) in
+        text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).zip(1..)
+    {
         let mut words = line.split('#').next().unwrap_or_default().split_whitespace();
         let Some(host) = words.next() else { continue };
         let slots =
@@ -302,7 +304,7 @@ mod tests {
 
         #[test]
         fn a_host_file_reads_the_same_however_it_is_saved(
-            entries in prop::collection::vec(("[a-z]{1,5}", 1..9u32), 1..5), form in ":| slots=", end in "\n|\r\n|  # note\n\n",
+            entries in prop::collection::vec(("[a-z]{1,5}", 1..9u32), 1..5), form in ":| slots=", end in "\n|\r\n|\r|  # note\n\n",
         ) {
             let file = tempfile::NamedTempFile::new().unwrap();
             let lines = entries.iter().map(|(host, count)| format!("{host}{form}{count}{end}"));

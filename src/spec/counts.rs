@@ -165,7 +165,9 @@ fn read_if_file(list: String, limit: Option<u32>) -> Result<String> {
     let text = fs::read_to_string(&list)
         .map_err(|error| Error::invalid(format!("cannot read the host file {list}: {error}")))?;
     let mut hosts = Vec::new();
-    for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+    for (line, number) in
+        text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).zip(1..)
+    {
         let line = line.split('#').next().unwrap_or_default();
         let at = |error: Error| error.at(format_args!("{list}, line {number}"));
         for item in host_list::expand(line).map_err(at)? {

@@ -319,7 +319,10 @@ pub fn as_plain_user<'a>(command: &'a mut Command, work: &Path) -> &'a mut Comma
         // Copied by another process: a descriptor open for writing here could leak into a child.
         run(Command::new("cp").arg(built(name)).arg(work)).ok();
     }
-    command.current_dir(work).env("PATH", format!("{}:/usr/bin:/bin", work.display()));
+    command
+        .current_dir(work)
+        .env("HOME", work)
+        .env("PATH", format!("{}:/usr/bin:/bin", work.display()));
     if Uid::current().is_root() { command.uid(PLAIN_USER).gid(PLAIN_USER) } else { command }
 }
 

@@ -134,3 +134,46 @@ fn the_first_failure_ends_the_launch() {
         }
     });
 }
+
+#[test]
+fn a_node_that_never_answers_is_named() {
+    in_cluster(&[], || {
+        let job = Allocation::new("-N2 -n2");
+        nix::sys::signal::kill(daemon("n2/slurmd"), Signal::SIGSTOP).unwrap();
+        job.sh("SLURMLINK_START_TIMEOUT=1 slurmlink run true").fails(1, "n2: none came within 1 s");
+    });
+}
+
+#[test]
+fn a_reader_that_takes_nothing_stops_the_ranks() {
+    in_cluster(&[], || {
+        let job = Allocation::new("-N2 -n2");
+        let launch = job.start_sh("slurmlink run sh -c 'echo $$ >> ranks; exec yes' | until [ -e go ]; do sleep 0.05; done");
+        let written = || {
+            let counts =
+                sh("for rank in $(cat ranks); do sed -n 's/wchar: //p' /proc/$rank/io; done").out;
+            let counts: Vec<u64> = counts.lines().map(|count| count.parse().unwrap()).collect();
+            assert!(counts.iter().all(|&count| count < 32 << 20), "{counts:?}");
+            counts
+        };
+        let mut seen = Vec::new();
+        until_true("both ranks stand still", || {
+            seen.push(written());
+            seen.len() > 20
+                && seen[seen.len() - 20..]
+                    .iter()
+                    .all(|now| now.len() == 2 && Some(now) == seen.last())
+        });
+        sh("touch go").ok();
+        launch.finish().ok();
+    });
+}
+
+#[test]
+fn a_thousand_ranks_exchange_keys() {
+    in_cluster(&[], || {
+        let line = format!("slurmlink run -n1024 --oversubscribe {} last", program("pmi2"));
+        let lines = Allocation::new("-N4 -n4").sh(&line).sorted();
+        assert_eq!(lines.iter().filter(|line| line.contains("of 1024 sum 1023")).count(), 1024);
+    });
+}

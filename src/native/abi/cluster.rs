@@ -177,7 +177,7 @@ pub fn create_reservation(api: &Api, wanted: &Reservation) -> Result<String, Fau
         let name = api.slurm_create_reservation(&mut request);
         status(if name.is_null() { -1 } else { 0 })?;
         let owned = string(name);
-        libc::free(name.cast());
+        differences::free_reservation_name(api, name);
         Ok(owned)
     }
 }

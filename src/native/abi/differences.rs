@@ -48,6 +48,15 @@ pub fn reserve_nodes(request: &mut sys::resv_desc_msg_t, counts: &mut [u32; 2]) 
 }
 
 /// # Safety
+/// `name` must be what `slurm_create_reservation` gave, and not be used again.
+pub unsafe fn free_reservation_name(_api: &Api, name: *mut std::ffi::c_char) {
+    // SAFETY: this is the allocator that made it in each release.
+    unsafe {
+        sys::since_26_05! {{ _api.slurm_xfree(&mut name.cast()) } else { libc::free(name.cast()) }}
+    }
+}
+
+/// # Safety
 /// `node` must be part of a live reply.
 pub unsafe fn cpus_in_use(_api: &Api, node: &sys::node_info_t) -> u16 {
     sys::since_25_05! {{ node.alloc_cpus } else {{
