@@ -430,6 +430,26 @@ slk_status slk_wait_all(slk_client *client,
                         slk_job_list **out);
 
 /**
+ * Keeps a pending job, a whole array or one task from starting.
+ */
+slk_status slk_hold(slk_client *client, slk_job_id id);
+
+/**
+ * Undoes a hold.
+ */
+slk_status slk_release(slk_client *client, slk_job_id id);
+
+/**
+ * Puts a job back in the queue; held, if `hold` is not 0.
+ */
+slk_status slk_requeue(slk_client *client, slk_job_id id, int32_t hold);
+
+/**
+ * Sends a signal to a job's tasks; or to its script alone, if `to_script` is not 0.
+ */
+slk_status slk_signal(slk_client *client, slk_job_id id, int32_t signal, int32_t to_script);
+
+/**
  * Slurm's name for an slk_state, such as "RUNNING"; "UNKNOWN" for any other number. Never freed.
  */
 const char *slk_state_name(int32_t state);

@@ -5,6 +5,7 @@
 #![allow(unsafe_code, non_camel_case_types, clippy::missing_safety_doc)]
 
 mod client;
+mod control;
 mod job;
 mod job_id;
 mod log;

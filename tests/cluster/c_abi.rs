@@ -29,8 +29,11 @@ fn the_example_gateway_runs_ten_ranks_on_three_nodes() {
         fs::copy(source("examples/flow.sh"), "flow.sh").unwrap();
         std::os::unix::fs::symlink(mpi_program("solver.mpich"), "solver").unwrap();
         let out = sh(&format!("{} flow.sh", program("gateway"))).ok();
-        let end =
-            "job 1 is COMPLETED n[1-3]\nexit code 0\npi is 3.141592654, from 10 ranks on 3 nodes";
+        // The example counts nodes by shared memory, of which Debian's MPICH 5 has none.
+        let nodes = if is_newest_release() { 10 } else { 3 };
+        let end = &format!(
+            "job 1 is COMPLETED n[1-3]\nexit code 0\npi is 3.141592654, from 10 ranks on {nodes} nodes"
+        );
         assert!(out.ends_with(end), "{out}");
     });
 }

@@ -4,6 +4,8 @@
 #include "check.h"
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
 
 static slk_client *client;
 
@@ -35,6 +37,33 @@ static void a_job_ends_with_its_exit_code(void)
     CHECK(!strcmp(slk_job_name(job), "kept") && slk_job_nodes(job)[0] == 'n');
     CHECK(0 < slk_job_submit_time(job) && slk_job_start_time(job) <= slk_job_end_time(job));
     slk_job_free(job);
+}
+
+static void a_job_is_held_released_and_signalled(void)
+{
+    slk_job_id id = submit("#!/bin/sh\n#SBATCH --begin=now+1day\n");
+    slk_job *job;
+    for (int held = 1; held >= 0; held--) {
+        OK(held ? slk_hold(client, id) : slk_release(client, id));
+        OK(slk_query(client, id, &job));
+        CHECK((strncmp(slk_job_reason(job), "JobHeld", 7) == 0) == held);
+        slk_job_free(job);
+    }
+    OK(slk_cancel(client, id));
+
+    id = submit("#!/bin/sh\n: > running\nexec /bin/sleep 600\n");
+    for (int tries = 0; access("running", F_OK); tries++)
+        CHECK(tries < 6000 && !usleep(10000));
+    FAILS(slk_signal(client, id, 0, 1), SLK_INVALID, "signal");
+    OK(slk_signal(client, id, SIGUSR1, 1));
+    OK(slk_wait(client, id, 60000, &job));
+    CHECK(slk_job_signal(job) == SIGUSR1 && !remove("running"));
+    slk_job_free(job);
+    OK(slk_requeue(client, id, 1));
+    OK(slk_query(client, id, &job));
+    CHECK(slk_job_restarts(job) == 1 && !slk_job_is_final(job));
+    slk_job_free(job);
+    OK(slk_cancel(client, id));
 }
 
 static void a_held_job_is_cancelled_by_its_stored_id(void)
@@ -161,6 +190,7 @@ int main(void)
     OK(slk_client_open(NULL, &client));
     a_job_ends_with_its_exit_code();
     a_held_job_is_cancelled_by_its_stored_id();
+    a_job_is_held_released_and_signalled();
     threads_share_a_client();
     a_keyed_job_is_watched_across_a_restart();
     mistakes_are_errors();
