@@ -69,9 +69,10 @@ impl Client {
         text: &OsStr,
         patience: &mut Patience,
     ) -> Result<JobId> {
-        request.stand_as_candidate(Key::new(text)?);
+        let key = Key::new(text)?;
+        request.stand_as_candidate(key);
         let mut maybe_made = Key::lost_tag(text).is_some();
-        self.attempt(request, text, patience, &mut maybe_made).map_err(|error| {
+        self.attempt(request, key, text, patience, &mut maybe_made).map_err(|error| {
             match error.is_retryable() {
                 true if maybe_made => outcome_unknown(&error, text),
                 _ => error,
@@ -82,11 +83,11 @@ impl Client {
     fn attempt(
         &self,
         request: &Request,
+        key: Key,
         text: &OsStr,
         patience: &mut Patience,
         maybe_made: &mut bool,
     ) -> Result<JobId> {
-        let key = Key::new(text)?;
         let mut lost_tag = Key::lost_tag(text);
         let mut own = None;
         loop {

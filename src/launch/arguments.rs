@@ -261,10 +261,8 @@ fn host_file(path: &OsStr) -> Result<Vec<(String, Option<u32>)>> {
     let text = fs::read_to_string(path)
         .map_err(|error| Error::invalid(format!("cannot read {name}: {error}")))?;
     let mut all = Vec::new();
-    for (line, number) in
-        text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).zip(1..)
-    {
-        let mut words = line.split('#').next().unwrap_or_default().split_whitespace();
+    for (line, number) in host_list::file_lines(&text) {
+        let mut words = line.split_whitespace();
         let Some(host) = words.next() else { continue };
         let slots =
             words.find_map(|word| word.strip_prefix("slots=")).map(|count| format!(":{count}"));

@@ -14,7 +14,7 @@ use crate::values::{Error, Result, digits, host_list};
 pub fn derive(options: &mut Options, host_file: Option<String>, release: Release) -> Result<u32> {
     apply_hint(options)?;
     if let (None, Some(file)) = (&options.node_list, host_file) {
-        options.node_list = Some(if file.contains('/') { file } else { format!("./{file}") });
+        options.node_list = Some(super::table::file_name(file));
         options.distribution = Some(Distribution::arbitrary());
     }
     let arbitrary = options.distribution.as_ref().is_some_and(Distribution::is_arbitrary);
@@ -165,10 +165,7 @@ fn read_if_file(list: String, limit: Option<u32>) -> Result<String> {
     let text = fs::read_to_string(&list)
         .map_err(|error| Error::invalid(format!("cannot read the host file {list}: {error}")))?;
     let mut hosts = Vec::new();
-    for (line, number) in
-        text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).zip(1..)
-    {
-        let line = line.split('#').next().unwrap_or_default();
+    for (line, number) in host_list::file_lines(&text) {
         let at = |error: Error| error.at(format_args!("{list}, line {number}"));
         for item in host_list::expand(line).map_err(at)? {
             let (host, times) = item.split_once('*').unwrap_or((&item, "1"));

@@ -204,7 +204,7 @@ fn refuse(why: &str) -> Result<()> {
     ))
 }
 
-fn file_name(name: String) -> String {
+pub(super) fn file_name(name: String) -> String {
     if name.contains('/') { name } else { format!("./{name}") }
 }
 

@@ -57,6 +57,12 @@ pub fn ranges(numbers: &[u32]) -> String {
     runs.collect::<Vec<_>>().join(",")
 }
 
+/// A host file's lines without their comments, however it was saved, and each one's number.
+pub fn file_lines(text: &str) -> impl Iterator<Item = (&str, u32)> {
+    let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r'));
+    lines.map(|line| line.split('#').next().unwrap_or_default()).zip(1..)
+}
+
 /// A name's stem, and the width and value of the number that it ends in.
 pub fn split_number(host: &str) -> (&str, usize, Option<u32>) {
     let stem = host.trim_end_matches(|c: char| c.is_ascii_digit());
