@@ -60,7 +60,9 @@ struct ShowLogsOnPanic;
 impl Drop for ShowLogsOnPanic {
     fn drop(&mut self) {
         if thread::panicking() {
-            eprintln!("{}", sh("cd $SLURMLINK_SANDBOX; tail -n 5 slurmctld.log").out);
+            let show = "tail -n 5 $SLURMLINK_SANDBOX/slurmctld.log; date +%T
+                timeout 5 squeue -o '%i %T %r %V %S %N' | head";
+            eprintln!("{}", sh(show).out);
         }
     }
 }
