@@ -214,6 +214,16 @@ fn a_reused_number_is_never_another_jobs_result_on_every_release() {
     });
 }
 
+/// On SIGTERM the controller drops the launches that it has just decided on, and those jobs show as
+/// running. Slurm requeues them when their node next registers, which takes minutes unless it is
+/// asked to, and then holds them back for two more.
+fn hasten_dropped_launches() {
+    sh("scontrol reconfigure
+        for job in $(squeue -h -o '%i %r' | sed -n 's/ BeginTime//p'); do
+            scontrol update job=$job StartTime=now
+        done");
+}
+
 #[test]
 fn a_thousand_keyed_jobs_run_once_through_faults() {
     const JOBS: usize = 1000;
@@ -273,7 +283,11 @@ fn a_thousand_keyed_jobs_run_once_through_faults() {
             });
             submitted.sort();
             let ids: Vec<_> = submitted.iter().map(|&(_, id)| id).collect();
-            let jobs = client().wait_all(&ids, SOON).unwrap();
+            assert!(!sh("squeue -h -o %r").ok().contains("JobHeld"), "every job is released");
+            let jobs = until("every job has ended", || {
+                let jobs = client().wait_all(&ids, Some(Duration::from_secs(15)));
+                jobs.inspect_err(|_| hasten_dropped_launches()).ok()
+            });
             assert!(jobs.len() == JOBS && kills.load(SeqCst) > 10);
             for (number, job) in jobs.iter().enumerate() {
                 let state = if number % 3 == 0 { JobState::Completed } else { JobState::Failed };
