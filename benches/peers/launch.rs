@@ -16,8 +16,7 @@ pub fn launch() {
             ("MPICH", "sums.mpich", &["mpiexec.mpich"], 1.5),
             ("Open MPI", "sums.openmpi", &["srun --mpi=pmix", open_mpi], 1.2),
         ];
-        // More MPI ranks than cores would only time their spinning.
-        for (name, program, peers, in_pool) in &programs[..if ranks == 2 { 3 } else { 1 }] {
+        for (name, program, peers, in_pool) in &programs {
             let timed = |launcher: &str| {
                 time_command(job.command(&format!("{launcher} {program}")).env_remove(POOL))
             };

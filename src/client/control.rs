@@ -55,9 +55,9 @@ impl Client {
         let mut results = Vec::new();
         for (id, checked) in ids.iter().zip(checked) {
             let result = checked.and_then(|id| match &failures {
-                Some(failures) => failures
-                    .get(&JobId::new(id.number).with_part(id.part))
-                    .map_or(Ok(()), |&code| Err(self.slurm.error(code))),
+                Some(failures) => {
+                    failures.get(&id.plain()).map_or(Ok(()), |&code| Err(self.slurm.error(code)))
+                }
                 None => self.act_with(id, action, &mut self.patience()),
             });
             match result {

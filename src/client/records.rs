@@ -54,10 +54,7 @@ impl Records {
                 job.reason = Job::NEVER_SATISFIED.into();
             }
             if job.is_stuck() {
-                stuck.extend([
-                    JobId::new(job.id.number).with_part(job.id.part),
-                    JobId::new(job.id.number),
-                ]);
+                stuck.extend([job.id.plain(), JobId::new(job.id.number)]);
             }
         }
     }

@@ -6,20 +6,24 @@ use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::sys::signal::Signal;
-use tokio::time::sleep;
+use tokio::time::{sleep, sleep_until};
 
 use super::fleet::Fleet;
-use super::message::{Down, Order, Pair, Report, Start, Up};
+use super::message::{Down, Failure, FailureKind, Order, Pair, Report, Start, Up};
 use super::signals::Signals;
 use super::stdio::{Event, Stdio};
-use super::{Outcome, pmi, tree};
-use crate::values::{Error, Result};
+use super::{Outcome, tree};
+use crate::client::{Client, ClientOptions};
+use crate::values::{Error, JobId, Result};
 
 /// How long a launch that has been told to end waits for a silent agent or an unread stream.
 const LAST_WAIT: Duration = Duration::from_millis(1800);
 
 /// How much later than its effect a crash may be heard of. The agents' own KILL comes later still.
 const CRASH_LAG: Duration = Duration::from_millis(500);
+
+/// How long ranks get to end by themselves after Ctrl-C or scancel.
+const GRACE: Duration = Duration::from_secs(1);
 
 struct Driver<'a> {
     fleet: &'a mut Fleet,
@@ -37,6 +41,8 @@ struct Driver<'a> {
     joined: Option<bool>,
     fence: Fence,
     interrupted: bool,
+    had_ctrl_c: bool,
+    grace_ends: Option<Instant>,
     /// Which rank called MPI_Abort and when, if that is the outcome so far.
     aborted: Option<(u32, Instant)>,
 }
@@ -54,6 +60,7 @@ pub fn interrupted(signal: Signal) -> Outcome {
 
 pub async fn drive(
     fleet: &mut Fleet,
+    job: u32,
     start: Start,
     signals: &mut Signals,
     limit: Option<Duration>,
@@ -73,6 +80,8 @@ pub async fn drive(
         joined: None,
         fence: Fence::default(),
         interrupted: false,
+        had_ctrl_c: false,
+        grace_ends: None,
         aborted: None,
     };
     driver.send(None, Order::Start(start.into()));
@@ -95,6 +104,12 @@ pub async fn drive(
                 driver.interrupted = true;
                 driver.fail(124, format!("timed out after {:?}", limit.unwrap_or_default()));
             }
+            () = sleep_until(driver.grace_ends.unwrap_or_else(Instant::now).into()), if driver.grace_ends.is_some() => {
+                driver.grace_ends = None;
+                if driver.had_ctrl_c || is_cancelled(job) {
+                    driver.send(None, Order::Signal(Signal::SIGKILL as i32));
+                }
+            }
             () = sleep(LAST_WAIT), if impatient => break,
         }
     }
@@ -106,7 +121,19 @@ pub async fn drive(
     Ok(driver.outcome)
 }
 
+/// Any other TERM may be a warning, of the time limit or of preemption, on which the ranks save
+/// their work for as long as Slurm lets them.
+fn is_cancelled(job: u32) -> bool {
+    let options = ClientOptions { deadline: Some(GRACE / 2), ..ClientOptions::default() };
+    let job = Client::open_with(&options).and_then(|client| client.job(JobId::new(job)));
+    job.is_ok_and(|job| job.cancelled)
+}
+
 impl Driver<'_> {
+    fn start_grace(&mut self) {
+        self.grace_ends.get_or_insert(Instant::now() + GRACE);
+    }
+
     fn send(&self, agent: Option<u32>, order: Order) {
         self.fleet.send(&Down { agent, launch: 0, order });
     }
@@ -122,7 +149,8 @@ impl Driver<'_> {
                 self.left.get_or_insert((rank, agent));
                 self.left_silent = self.left_silent.or(silent.then_some((rank, agent)));
             }
-            Report::Failed { rank, status, what } => self.on_failure(rank, agent, status, &what),
+            Report::Failed { rank, failure } => self.on_failure(rank, agent, failure),
+            Report::Terminated => self.start_grace(),
             Report::Finished => _ = self.running.remove(&agent),
             Report::Lost => {
                 let before = self.running.clone();
@@ -143,13 +171,11 @@ impl Driver<'_> {
         }
     }
 
-    /// A rank's crash can reach its peers, and make them abort, before it reaches its own agent.
-    fn on_failure(&mut self, rank: u32, agent: u32, status: u8, what: &str) {
-        const CRASHES: [Signal; 4] =
-            [Signal::SIGKILL, Signal::SIGSEGV, Signal::SIGFPE, Signal::SIGILL];
-        if self.outcome == Outcome::default() && pmi::is_abort(what) {
+    /// A rank's death can reach its peers, and make them abort, before it reaches its own agent.
+    fn on_failure(&mut self, rank: u32, agent: u32, Failure { status, what, kind }: Failure) {
+        if self.outcome == Outcome::default() && kind == FailureKind::Abort {
             self.aborted = Some((rank, Instant::now()));
-        } else if CRASHES.iter().any(|&signal| status == 128 + signal as u8)
+        } else if kind == FailureKind::Own
             && self
                 .aborted
                 .take_if(|(first, at)| *first != rank && at.elapsed() < CRASH_LAG)
@@ -157,7 +183,7 @@ impl Driver<'_> {
         {
             self.outcome = Outcome::default();
         }
-        self.fail_rank(rank, agent, status, what);
+        self.fail_rank(rank, agent, status, &what);
     }
 
     fn on_fence(&mut self, pairs: Vec<Pair>) {
@@ -197,6 +223,10 @@ impl Driver<'_> {
     fn on_signal(&mut self, signal: Signal) {
         let again = signal == Signal::SIGINT && self.interrupted;
         self.interrupted |= !matches!(signal, Signal::SIGUSR1 | Signal::SIGUSR2);
+        if signal == Signal::SIGINT {
+            self.had_ctrl_c = true;
+            self.start_grace();
+        }
         if again {
             self.end(interrupted(signal));
         } else {

@@ -155,12 +155,12 @@ pub enum Report {
         rank: u32,
         silent: bool,
     },
-    /// `what` completes the sentence "rank 3 on n2 ...".
     Failed {
         rank: u32,
-        status: u8,
-        what: String,
+        failure: Failure,
     },
+    /// The node's ranks have been sent TERM.
+    Terminated,
     /// All the node's ranks have ended, and their output has been sent.
     Finished,
     /// The link to the agent has broken, and with it those to the agents below it.
@@ -171,4 +171,38 @@ pub enum Report {
 pub enum Stream {
     Output,
     Error,
+}
+
+/// Why a rank ends its launch.
+#[derive(Serialize, Deserialize)]
+pub struct Failure {
+    pub status: u8,
+    /// Completes the sentence "rank 3 on n2 ...".
+    pub what: String,
+    pub kind: FailureKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FailureKind {
+    /// The rank asked for the end, which MPI also does when it finds that a peer has gone.
+    Abort,
+    /// It cannot be the effect of another rank's failure.
+    Own,
+    Other,
+}
+
+impl Failure {
+    pub fn new(status: u8, what: impl Into<String>) -> Self {
+        Self { status, what: what.into(), kind: FailureKind::Other }
+    }
+
+    pub fn abort(code: i64) -> Self {
+        // A code such as 256 must not turn into success.
+        let status = if code == 0 { 0 } else { (code as u8).max(1) };
+        Self {
+            status,
+            what: format!("called MPI_Abort with code {code}"),
+            kind: FailureKind::Abort,
+        }
+    }
 }

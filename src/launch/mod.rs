@@ -168,7 +168,7 @@ impl Launch {
             signal = signals.next_ending() => return Ok(driver::interrupted(signal)),
         };
         let start = Start { protocol, ..self.start(allocation, &layout, fleet.is_pool())? };
-        let outcome = driver::drive(&mut fleet, start, signals, self.timeout).await;
+        let outcome = driver::drive(&mut fleet, allocation.job, start, signals, self.timeout).await;
         fleet.finish(outcome.as_ref().is_ok_and(|outcome| outcome.status == 0)).await;
         outcome
     }

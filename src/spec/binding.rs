@@ -3,7 +3,8 @@
 use slurm_sys::Release;
 
 use super::forms::{Value, find};
-use crate::values::{Result, digits};
+use super::request::Site;
+use crate::values::{Error, Result, digits};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Distribution {
@@ -33,6 +34,37 @@ const MEMORY_BINDINGS: [(&str, u16); 8] = [
     ("map_mem", 0x08),
     ("mask_mem", 0x10),
 ];
+
+const GOVERNORS: [(&str, u32, &str); 6] = [
+    ("co", 0x8800_0000, "Conservative"),
+    ("perf", 0x8200_0000, "Performance"),
+    ("pow", 0x8100_0000, "PowerSave"),
+    ("user", 0x8080_0000, "UserSpace"),
+    ("onde", 0x8400_0000, "OnDemand"),
+    ("sche", 0x8040_0000, "SchedUtil"),
+];
+
+impl CpuFrequency {
+    /// From 23.11 a range needs a governor, which may be the site's `CpuFreqDef`.
+    pub fn govern(&mut self, site: &Site) -> Result<()> {
+        let Self([least, _, governor]) = self;
+        if least.is_some() && site.release >= Release::V23_11 {
+            let default = GOVERNORS.iter().find(|(_, code, _)| *code == site.default_governor);
+            *governor = governor.take().or(default.map(|&(_, code, name)| (code, name.into())));
+            if governor.as_ref().is_none_or(|(_, name)| name == "UserSpace") {
+                return Err(Error::invalid(
+                    "a range needs a governor other than userspace, as in low-high:ondemand",
+                ));
+            }
+        }
+        match governor {
+            Some((code, _)) if *code & site.governors & !(1 << 31) == 0 => {
+                Err(Error::invalid("this site's CpuFreqGovernors lacks that governor"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
 
 impl Distribution {
     pub fn arbitrary() -> Self {
@@ -142,14 +174,6 @@ impl Value<'_> {
             ("highm1", 0x8000_0004, "Highm1"),
             ("hi", 0x8000_0003, "High"),
             ("med", 0x8000_0002, "Medium"),
-        ];
-        const GOVERNORS: [(&str, u32, &str); 6] = [
-            ("co", 0x8800_0000, "Conservative"),
-            ("perf", 0x8200_0000, "Performance"),
-            ("pow", 0x8100_0000, "PowerSave"),
-            ("user", 0x8080_0000, "UserSpace"),
-            ("onde", 0x8400_0000, "OnDemand"),
-            ("sche", 0x8040_0000, "SchedUtil"),
         ];
         let named = |table: &[(&str, u32, &str)], word: &str| {
             let found =

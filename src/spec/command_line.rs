@@ -28,15 +28,12 @@ impl JobSpec {
         let given =
             |option| spec.settings.iter().flatten().rfind(|setting| setting.entry.name == option);
         let directory = given("chdir").and_then(|setting| setting.value.clone());
-        let needs_no_script = ["help", "usage", "version", "external"]
-            .into_iter()
-            .any(|option| given(option).is_some());
+        let needs_no_script =
+            ["help", "usage", "version"].into_iter().any(|option| given(option).is_some());
         let mut rest = words[used..].iter();
         spec.script = match (rest.next(), given("wrap")) {
-            (Some(_), _) if given("external").is_some() => {
-                return Err(Error::invalid("an --external job has no script"));
-            }
             _ if needs_no_script => None,
+            (None, _) if given("external").is_some() => None,
             (None, Some(_)) => None,
             (Some(word), Some(_)) => {
                 return Err(Error::invalid(format!(

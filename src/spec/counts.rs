@@ -13,6 +13,9 @@ use crate::values::{Error, Result, digits, host_list};
 /// Fills in the counts that `options` imply, and returns the least number of CPUs for the job.
 pub fn derive(options: &mut Options, host_file: Option<String>, release: Release) -> Result<u32> {
     apply_hint(options)?;
+    if let Some(file) = options.node_file.take() {
+        options.node_list = Some(read_if_file(file, None, release < Release::V23_11)?);
+    }
     if let (None, Some(file)) = (&options.node_list, host_file) {
         options.node_list = Some(super::table::file_name(file));
         options.distribution = Some(Distribution::arbitrary());
@@ -29,9 +32,10 @@ pub fn derive(options: &mut Options, host_file: Option<String>, release: Release
         .tasks
         .or(options.nodes.as_ref().map(|nodes| nodes.most.max(nodes.least)))
         .filter(|_| arbitrary);
-    options.exclude = options.exclude.take().map(|list| read_if_file(list, None)).transpose()?;
+    options.exclude =
+        options.exclude.take().map(|list| read_if_file(list, None, true)).transpose()?;
     options.node_list =
-        options.node_list.take().map(|list| read_if_file(list, limit)).transpose()?;
+        options.node_list.take().map(|list| read_if_file(list, limit, true)).transpose()?;
     // Braces are for libslurm's functions, such as block{b1}.
     let listed = options.node_list.as_deref().filter(|list| !list.contains('{'));
     let mut hosts = listed
@@ -157,7 +161,7 @@ fn check_plane(options: &Options, tasks: u64, nodes: u32) -> Result<()> {
 }
 
 /// A list that has a `/` names a file of hosts, of which only the first `limit` are used.
-fn read_if_file(list: String, limit: Option<u32>) -> Result<String> {
+fn read_if_file(list: String, limit: Option<u32>, takes_repeats: bool) -> Result<String> {
     const MOST_REPEATS: usize = 1 << 16;
     if !list.contains('/') {
         return Ok(list);
@@ -168,6 +172,16 @@ fn read_if_file(list: String, limit: Option<u32>) -> Result<String> {
     for (line, number) in host_list::file_lines(&text) {
         let at = |error: Error| error.at(format_args!("{list}, line {number}"));
         for item in host_list::expand(line).map_err(at)? {
+            if item.contains('*') && !takes_repeats {
+                let why = "this release's --nodefile takes no repeats";
+                if hosts.is_empty() {
+                    return Err(at(Error::invalid(format!(
+                        "{item}: {why}; use --nodelist={list}"
+                    ))));
+                }
+                tracing::warn!("{list}, line {number}: {item} is ignored, as by sbatch: {why}");
+                continue;
+            }
             let (host, times) = item.split_once('*').unwrap_or((&item, "1"));
             let times = digits(times)
                 .filter(|&times| times <= MOST_REPEATS && host.starts_with(char::is_alphanumeric));

@@ -33,6 +33,12 @@ pub fn for_job(
     let mut job = Environment::default();
     if let Some(file) = &options.export_file {
         (job, own) = (read_file(file)?, Environment::default());
+        if release >= Release::V26_05 && options.export.is_none() {
+            tracing::warn!(
+                "--export-file is ignored, as by this release's sbatch; add --export=ALL"
+            );
+            job = Environment::default();
+        }
     }
     submitter::add_identity(&mut own, here, options.umask);
     let exported = exported(own, options.export.as_deref(), release);

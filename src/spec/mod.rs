@@ -27,7 +27,7 @@ pub use options::Reporting;
 pub(crate) use request::{Component, Request, Site};
 pub use table::{option_help, option_names};
 
-use crate::values::{Environment, Result};
+use crate::values::{Environment, Error, Result};
 use script::Script;
 use setting::{Origin, Setting};
 use table::Scope;
@@ -202,4 +202,9 @@ impl JobSpec {
         };
         (0..scripted.len().max(self.settings.len())).map(component).collect()
     }
+}
+
+/// Each of `faults` is whether it is present, and the words for it.
+fn refuse_first(faults: &[(bool, &str)]) -> Result<()> {
+    faults.iter().find(|(found, _)| *found).map_or(Ok(()), |(_, what)| Err(Error::invalid(*what)))
 }

@@ -75,6 +75,7 @@ pub struct Options {
     pub network: Option<OsString>,
     pub nice: Option<i32>,
     pub no_kill: bool,
+    pub node_file: Option<String>,
     /// A host list, or a file of hosts if it has a `/`.
     pub node_list: Option<String>,
     pub nodes: Option<NodeCounts>,

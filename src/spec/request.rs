@@ -33,6 +33,8 @@ pub struct Site {
     pub controller_parameters: String,
     /// `CpuFreqGovernors`.
     pub governors: u32,
+    /// `CpuFreqDef`.
+    pub default_governor: u32,
     /// `CliFilterPlugins`.
     pub cli_filters: String,
 }
@@ -178,6 +180,9 @@ impl Component {
         site: &Site,
     ) -> Result<Self> {
         check(&options, site)?;
+        if let Some(frequency) = &mut options.cpu_frequency {
+            frequency.govern(site).map_err(|error| error.at("--cpu-freq"))?;
+        }
         let default_name = match script.and_then(Path::file_name) {
             _ if options.wrap.is_some() => Some(OsStr::new("wrap")),
             _ if options.flags & flag::EXTERNAL != 0 => Some(OsStr::new("external")),
@@ -201,14 +206,9 @@ impl Component {
 /// What sbatch refuses by itself, and the controller would take.
 fn check(options: &Options, site: &Site) -> Result<()> {
     let release = site.release;
-    let governor = options.cpu_frequency.as_ref().and_then(|frequency| frequency.0[2].as_ref());
     let manages_steps = options.flags & flag::STEP_MANAGER != 0
         || site.controller_parameters.contains("enable_stepmgr");
     let faults = [
-        (
-            governor.is_some_and(|(code, _)| code & site.governors & !(1 << 31) == 0),
-            "--cpu-freq: this site's CpuFreqGovernors lacks that governor",
-        ),
         (options.reserved_ports.is_some() && !manages_steps, "--resv-ports needs --stepmgr"),
         (
             release >= Release::V23_02
@@ -227,7 +227,7 @@ fn check(options: &Options, site: &Site) -> Result<()> {
             "--gres-flags=one-task-per-sharing needs a shared GRES in --tres-per-task",
         ),
     ];
-    faults.iter().find(|(found, _)| *found).map_or(Ok(()), |(_, what)| Err(Error::invalid(*what)))
+    super::refuse_first(&faults)
 }
 
 /// The user that the job is for, if that is not the submitter.

@@ -113,8 +113,8 @@ pub fn from_variables(environment: &Environment, release: Release) -> Vec<Settin
             let Some(&(_, value)) = nearby.iter().find(|(name, _)| *name == variable) else {
                 continue;
             };
-            let is_flag =
-                entry.takes == Takes::Flag || (entry.name == "requeue" && value != "expedite");
+            let is_flag = entry.takes == Takes::Flag
+                || (entry.name == "requeue" && release < Release::V25_11);
             let origin = if is_flag && !switches_on(value) {
                 Origin::Off
             } else {

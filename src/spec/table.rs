@@ -137,8 +137,8 @@ table! { |o, v|
     "nice" Optional Job => o.nice = v.nice()?;
     "no-kill" 'k' Optional Job ["SBATCH_NO_KILL"] => o.no_kill = v.choice(&[("", true), ("set", true), ("off", false), ("no", false)])?;
     "no-requeue" Flag Job ["SBATCH_NO_REQUEUE"] => o.requeue = Some(false);
-    "nodefile" 'F' Value Part => o.node_list = Some(file_name(v.string()));
-    "nodelist" 'w' Value Part => o.node_list = Some(v.string());
+    "nodefile" 'F' Value Part => o.node_file = Some(file_name(v.string()));
+    "nodelist" 'w' Value Part => (o.node_list, o.node_file) = (Some(v.string()), None);
     "nodes" 'N' Value Part => o.nodes = v.node_counts()?;
     "ntasks" 'n' Value Part => o.tasks = v.count()?;
     "ntasks-per-core" Value Part => o.tasks_per_core = v.count()?;
@@ -210,7 +210,10 @@ pub(super) fn file_name(name: String) -> String {
 
 fn requeue(options: &mut Options, value: Value) -> Result<()> {
     let kinds = [("", 0), ("expedite", flag::EXPEDITED_REQUEUE)];
-    options.flags |= value.choice(&kinds[..1 + usize::from(value.release >= Release::V25_11)])?;
+    options.flags |= match value.release {
+        Release::V25_11 => value.choice(&kinds).unwrap_or(0),
+        release => value.choice(&kinds[..1 + usize::from(release > Release::V25_11)])?,
+    };
     options.requeue = Some(true);
     Ok(())
 }

@@ -147,5 +147,5 @@ fn check(options: &Options, release: Release) -> Result<()> {
             "--gres: `slurmlink nodes` lists what the nodes have",
         ),
     ];
-    faults.iter().find(|(found, _)| *found).map_or(Ok(()), |(_, what)| Err(Error::invalid(*what)))
+    super::refuse_first(&faults)
 }

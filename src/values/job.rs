@@ -54,6 +54,8 @@ pub struct Job {
     pub expected_start: Option<SystemTime>,
     /// When it was last suspended or resumed.
     pub(crate) suspend_time: Option<SystemTime>,
+    /// Whether it has been cancelled, even if it is still completing.
+    pub(crate) cancelled: bool,
     pub(crate) key: Option<Key>,
     pub(crate) candidate: Option<Box<Candidate>>,
     /// The number that Slurm gave this very record; tasks and components each have their own.
@@ -87,6 +89,7 @@ impl Job {
             priority: 0,
             expected_start: None,
             suspend_time: None,
+            cancelled: false,
             key: None,
             candidate: None,
             own_number: id.number,

@@ -85,6 +85,11 @@ impl JobId {
         })
     }
 
+    /// As Slurm names it: with no token or cluster.
+    pub(crate) fn plain(self) -> Self {
+        Self::new(self.number).with_part(self.part)
+    }
+
     /// As in a job's own record, whose token has no count of tasks.
     pub(crate) fn canonical(self) -> Self {
         self.with_token(self.token.and_then(|token| Token::new(token.tag(), 0)))

@@ -7,7 +7,7 @@ use crate::fixture::*;
 const PROGRAMS: [&str; 2] = ["mpi.mpich", "mpi.openmpi"];
 
 /// What `mpi.c` prints if these ranks share a node.
-fn lines(program: &str, local: &[usize]) -> Vec<String> {
+pub fn lines(program: &str, local: &[usize]) -> Vec<String> {
     // Debian's MPICH 5 has no shared memory of its own, so under any launcher each rank is alone.
     let most = if is_newest_release() && program.contains("mpich") { 1 } else { usize::MAX };
     let (size, sum) = (local.len(), (0..local.len()).sum::<usize>());
@@ -60,7 +60,11 @@ fn failures_are_named_and_leave_nothing_on_every_release() {
                 assert_eq!(processes_with(&marker), []);
             }
             let spawn = job.sh(&format!("slurmlink run -n1 {mpi} spawn 0"));
-            assert!(spawn.status != 0, "{spawn:?}");
+            assert_eq!(
+                spawn.out,
+                format!("spawn is refused\n{}\n", lines(&mpi, &[1])[0]),
+                "{spawn:?}"
+            );
         }
     });
 }
@@ -71,8 +75,11 @@ fn the_wrong_protocol_is_never_silent_on_every_release() {
         let job = Allocation::new("-n2");
         for (mpi, wrong) in PROGRAMS.map(mpi_program).iter().zip(["pmix", "pmi"]) {
             let ran = job.sh(&format!("slurmlink run --mpi {wrong} {mpi}"));
-            // Newer builds of MPICH speak both.
-            assert!(ran.out.contains("rank 1 of 2") || ran.err.contains("slurmlink: "), "{ran:?}");
+            match (ran.status, ran.out.contains("rank 1 of 2")) {
+                (0, true) => assert!(wrong == "pmix", "only newer MPICHs speak both: {ran:?}"),
+                (0, false) => assert!(ran.err.contains("none of its ranks connected"), "{ran:?}"),
+                _ => assert!(ran.err.contains("slurmlink: rank "), "{ran:?}"),
+            }
         }
         let outer = "PMIX_RANK=7 PMIX_NAMESPACE=outer PMI_RANK=7 PMI_FD=99";
         for mpi in PROGRAMS.map(mpi_program) {

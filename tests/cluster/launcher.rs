@@ -17,10 +17,7 @@ fn mpich_ranks_find_each_other_on_uneven_nodes() {
     in_cluster(&[], || {
         let job = Allocation::new("-N3 -n7");
         let local = tasks_per_node(&job).into_iter().flat_map(|count| vec![count; count]);
-        let expected: Vec<_> = local
-            .zip(0..)
-            .map(|(local, rank)| format!("rank {rank} of 7 sum 21 local {local}"))
-            .collect();
+        let expected = crate::every_mpi::lines("mpich", &local.collect::<Vec<_>>());
         assert_eq!(
             job.sh(&format!("slurmlink run {}", mpi_program("mpi.mpich"))).sorted(),
             expected
@@ -141,6 +138,62 @@ fn a_node_that_never_answers_is_named() {
         let job = Allocation::new("-N2 -n2");
         nix::sys::signal::kill(daemon("n2/slurmd"), Signal::SIGSTOP).unwrap();
         job.sh("SLURMLINK_START_TIMEOUT=1 slurmlink run true").fails(1, "n2: none came within 1 s");
+    });
+}
+
+#[test]
+fn a_connection_without_the_secret_gets_nothing() {
+    use std::io::{Read, Write};
+    in_cluster(&[], || {
+        let job = Allocation::new("-N2 -n2");
+        // The launcher listens only until every agent has come.
+        nix::sys::signal::kill(daemon("n2/slurmd"), Signal::SIGSTOP).unwrap();
+        let rank = "echo private; until [ -e go ]; do sleep 0.02; done";
+        let launch = job.start_sh(&format!("exec slurmlink run sh -c '{rank}'"));
+        let port = || {
+            let list = format!("ss -Htlnp | awk '/pid={},/ {{ print $4 }}'", launch.pid());
+            sh(&list).ok().rsplit(':').next()?.parse::<u16>().ok()
+        };
+        let mut stranger =
+            std::net::TcpStream::connect(("127.0.0.1", until("it listens", port))).unwrap();
+        stranger.write_all(&[7; 48]).unwrap();
+        assert_eq!(stranger.read_to_end(&mut Vec::new()).unwrap(), 0);
+
+        nix::sys::signal::kill(daemon("n2/slurmd"), Signal::SIGCONT).unwrap();
+        launch.lines(2);
+        assert_eq!(port(), None);
+        sh("touch go").ok();
+        assert_eq!(launch.finish().ok(), "private\nprivate");
+    });
+}
+
+#[test]
+fn ranks_that_ignore_ctrl_c_or_scancel_are_killed_and_those_that_are_warned_are_not_on_every_release()
+ {
+    // Slurm's own KILL would come after every deadline here.
+    in_cluster(&["--set=KillWait=3600"], || {
+        let deaf = "trap \"\" INT TERM; echo up; exec sleep 3600";
+        let launch =
+            Allocation::new("-N2 -n2").start_sh(&format!("exec slurmlink run sh -c '{deaf}'"));
+        launch.lines(2);
+        launch.signal(Signal::SIGINT);
+        launch.finish().fails(137, "was killed by SIGKILL");
+
+        let saver = "save() { trap \"\" TERM; sleep 2; echo saved; exit 0; }; trap save TERM; echo up; sleep 3600 & wait";
+        for (options, rank, scancel, last_words) in [
+            ("-n2", deaf, "scancel", "on n"),
+            ("-N2", deaf, "scancel", "on n"),
+            ("-n2", saver, "scancel --batch --signal=TERM", "saved\nsaved"),
+        ] {
+            std::fs::write("job.sh", format!("#!/bin/sh\nexec slurmlink run sh -c '{rank}'"))
+                .unwrap();
+            let id = sh(&format!("slurmlink submit --parsable {options} -o out.%j job.sh")).ok();
+            let said = || sh(&format!("cat out.{id}")).out;
+            until_true("both ranks are up", || said().matches("up\n").count() == 2);
+            sh(&format!("{scancel} {id}")).ok();
+            sh(&format!("slurmlink wait {id}"));
+            assert!(said().contains(last_words), "{options} {scancel}: {}", said());
+        }
     });
 }
 

@@ -24,6 +24,14 @@ fn the_plan_is_drawn_and_written_for_other_launchers() {
         let small = Allocation::new("-N1 -n2");
         let hydra = "slurmlink run --dry-run=hostfile > h; mpiexec.mpich -f h printenv PMI_SIZE";
         assert_eq!(small.sh(hydra).ok(), "2\n2");
+        // The sandbox's node names are not host names, and mpirun must not look for others.
+        let cpus = "sed -n 's/Cpus_allowed_list:.//p' /proc/self/status";
+        let open_mpi = format!(
+            "slurmlink run --dry-run=rankfile | sed 's/=n[0-9]*/=localhost/' > r
+            env -i HOME=$PWD PATH=/usr/bin mpirun.openmpi --allow-run-as-root -n 2 --rankfile r {cpus} 2> /dev/null"
+        );
+        let cpus = small.sh(&open_mpi).sorted();
+        assert!(cpus.len() == 2 && cpus[0] != cpus[1], "{cpus:?}");
     });
 }
 
@@ -80,8 +88,12 @@ fn outside_an_allocation_one_is_got_and_given_back_on_every_release() {
 #[test]
 fn agents_form_a_tree_past_32_nodes() {
     in_cluster(&["--nodes=40", "--cores=1"], || {
-        let lines =
-            Allocation::new("-N40").sh(&format!("slurmlink run {}", program("pmi2"))).sorted();
+        let job = Allocation::new("-N40");
+        let launch = job.start_sh("exec slurmlink run sh -c 'echo; exec sleep 600'");
+        launch.lines(40);
+        assert_eq!(sh(&format!("ss -Htnp | grep -c pid={},", launch.pid())).ok(), "32");
+        drop(launch);
+        let lines = job.sh(&format!("slurmlink run {}", program("pmi2"))).sorted();
         assert!(
             lines.len() == 40 && lines.iter().all(|line| line.contains("of 40 sum 780")),
             "{lines:?}"

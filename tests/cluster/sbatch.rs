@@ -21,7 +21,8 @@ const OPTIONS: &str = r#"
 --bb=x --bbf=buffer -b2031-02-03T04:05 --begin=whenever -D/tmp -Dsub --cluster-constraint=big -Msandbox --cluster=x
 --comment='a#b=c' --consolidate-segments -Codd -C'odd|even' -Cgolden --container=/img --container-id=c1
 --container-type=oci --context=ctx --contiguous -S1 --cores-per-socket=2 --cpu-freq=high --cpu-freq=low-2400000:perf
---cpu-freq=ondemand --cpu-freq=powersave --cpu-freq=fast --cpus-per-gpu=2 -c2 -c0 --deadline=2033-01-01 --delay-boot=3
+--cpu-freq=ondemand --cpu-freq=powersave --cpu-freq=fast --cpu-freq=low-high --cpu-freq=low-high:user
+--cpus-per-gpu=2 -c2 -c0 --deadline=2033-01-01 --delay-boot=3
 -dafterok:1 -dafterany:1?afternotok:1 -dafter:1+5 -daftercorr:1 -dsingleton -dafterwards -mcyclic -mblock:fcyclic
 -m'*:*:*' -mcyclic:block,pack -mplane=2 -marbitrary -msideways -eerr -enone -xn4 -x./hosts --exclusive --exclusive=user
 --exclusive=mcs --exclusive=topo --exclusive=all --export=NONE --export=NIL --export=ALL --export=ALL,A=1
@@ -54,6 +55,10 @@ const LINES: &[&str] = &[
     "./plain.sh",
     "-D sub plain.sh",
     "-N3 -n2 plain.sh",
+    "--cpu-freq=low-high plain.sh",
+    "-F nodes plain.sh",
+    "-F nodes -w n4 plain.sh",
+    "--export-file=variables --export=ALL plain.sh",
     "-N2 -w n[1-3] plain.sh",
     "-n6 --ntasks-per-node=4 plain.sh",
     "-m arbitrary -w n2,n1,n2 plain.sh",
@@ -73,7 +78,8 @@ const VARIABLES: &[&str] = &[
     "SBATCH_MEM_PER_CPU=10 SBATCH_ARRAY_INX=1-2 SBATCH_SIGNAL=USR2@9 SBATCH_EXCLUSIVE=",
     "SBATCH_MEM_PER_NODE=10 SBATCH_REQ_SWITCH=1 SBATCH_WAIT4SWITCH=2 SBATCH_OVERCOMMIT=1 SBATCH_NO_KILL=",
     "SBATCH_NO_REQUEUE=no SBATCH_SPREAD_JOB=yes SLURM_HINT=nomultithread SBATCH_GPUS=1 SLURM_UMASK=0077",
-    "SBATCH_MEM_BIND=local SBATCH_REQUEUE=1 SBATCH_IGNORE_PBS=1 SBATCH_DISTRIBUTION=cyclic",
+    "SBATCH_REQUEUE=1",
+    "SBATCH_MEM_BIND=local SBATCH_REQUEUE= SBATCH_IGNORE_PBS=1 SBATCH_DISTRIBUTION=cyclic",
     "SBATCH_MEM_PER_CPU=1 SBATCH_MEM_PER_GPU=1",
     "SLURM_HOSTFILE=hosts",
 ];
@@ -110,15 +116,6 @@ const SCRIPTS: &[(&str, &str)] = &[
     ),
 ];
 
-/// Where some releases' sbatch goes against its own manual, and slurmlink keeps to the manual:
-/// it finds any `--nodefile` empty, takes `SBATCH_REQUEUE=1` for a bad value, or loses the
-/// variables of `--export-file`.
-const SBATCHS_FAULTS: [&str; 3] = [
-    "Invalid --nodefile node file",
-    "error: Invalid --requeue specification",
-    r#"[] became ["A=1"]"#,
-];
-
 struct Comparison {
     log: BufReader<fs::File>,
     differences: BTreeMap<String, String>,
@@ -130,7 +127,8 @@ impl Comparison {
         for (name, directives) in SCRIPTS {
             fs::write(name, format!("#!/bin/sh\n{directives}\ntrue\n")).unwrap();
         }
-        sh("printf 'n2*2\\n# note\\nn1\\n' > hosts; printf 'A=1\\0HOSTNAME=h\\0' > variables; echo '#BB x' > buffer
+        sh("printf 'n2*2\\n# note\\nn1\\n' > hosts; printf 'n3\\nn1*2\\n' > nodes
+            printf 'A=1\\0HOSTNAME=h\\0' > variables; echo '#BB x' > buffer
             mkdir sub; (cat plain.sh; echo other) > sub/plain.sh; sbatch -H --wrap true")
         .ok();
         let log = BufReader::new(fs::File::open(home().join("slurmctld.log")).unwrap());
@@ -202,9 +200,7 @@ impl Comparison {
             [Err(said), Ok(_)] => format!("only sbatch refuses: {said}"),
             [_, Err(said)] => format!("slurmlink says: {said}"),
         };
-        if !SBATCHS_FAULTS.iter().any(|fault| difference.trim_end().ends_with(fault)) {
-            self.differences.entry(difference).or_insert(format!("{variables} {line}"));
-        }
+        self.differences.entry(difference).or_insert(format!("{variables} {line}"));
     }
 
     fn finish(self, least_accepted: usize) {
@@ -246,7 +242,7 @@ fn the_comparison_covers_every_option() {
 
 #[test]
 fn scripts_and_variables_give_sbatchs_job_on_every_release() {
-    in_cluster(SITE, || {
+    in_cluster(&[SITE, &["--set=CpuFreqDef=Performance"]].concat(), || {
         let mut comparison = Comparison::new();
         LINES.iter().for_each(|line| comparison.compare("", line));
         SCRIPTS.iter().for_each(|(name, _)| comparison.compare("", name));

@@ -18,8 +18,9 @@ int main(int argc, char **argv)
             raise(SIGKILL);
         if (!strcmp(argv[1], "leave"))
             exit(0);
-        if (!strcmp(argv[1], "spawn"))
-            MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &node, MPI_ERRCODES_IGNORE);
+        if (!strcmp(argv[1], "spawn") && !MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN) &&
+            MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &node, MPI_ERRCODES_IGNORE))
+            puts("spawn is refused");
         if (!strcmp(argv[1], "hang") && puts("hanging") && !fflush(stdout))
             pause();
     }

@@ -58,12 +58,14 @@ impl Cursor {
 
     /// Whether `id` is being followed, or has been to its end since the last look.
     pub fn knows(&self, id: JobId) -> bool {
-        let first = JobId::new(id.number).with_part(id.part);
-        let is_it = |told: &JobId| {
+        self.followed.contains(&id) || self.has_told_of(id)
+    }
+
+    /// Whether any event has been handed out for a job that has the number and part of `id`.
+    pub(super) fn has_told_of(&self, id: JobId) -> bool {
+        self.told.range(id.plain()..).next().is_some_and(|(told, _)| {
             told.number == id.number && (id.part == Part::Whole || id.part == told.part)
-        };
-        self.followed.contains(&id)
-            || self.told.range(first..).next().is_some_and(|(told, _)| is_it(told))
+        })
     }
 
     /// The cursor in the file `path`, or `None` if there is no such file.
@@ -115,6 +117,16 @@ impl FromStr for Cursor {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::client::watch::event::Phase;
+
+    #[test]
+    fn a_task_is_not_told_of_because_a_later_one_is() {
+        let mut cursor = Cursor::new("c", Owners::Nobody);
+        let (array, told) = (JobId::new(7), Told { last: Phase::Running, restarts: 0 });
+        cursor.told.insert(array.task(2), told);
+        let ids = [array, array.task(1), array.task(2), JobId::new(6)];
+        assert_eq!(ids.map(|id| cursor.has_told_of(id)), [true, false, true, false]);
+    }
 
     #[test]
     fn version_1_opens_whole() {

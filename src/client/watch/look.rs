@@ -44,15 +44,10 @@ pub fn look(
     let mut seen = HashSet::new();
     // Once a job has been seen, a later one with its number is not the one that is followed.
     let usurps = |job: &Job| {
-        let first = JobId::new(job.id.number).with_part(job.id.part);
-        let namesakes = cursor
-            .told
-            .range(first..)
-            .take_while(|(id, _)| (id.number, id.part) == (first.number, first.part));
         !is_owned(&job)
             && !cursor.told.contains_key(&job.id)
             && !new.iter().any(|&id| job.answers_to(id))
-            && namesakes.count() > 0
+            && cursor.has_told_of(job.id)
     };
     jobs.retain(|job| seen.insert(job.id) && (cursor.told.contains_key(&job.id) || !usurps(job)));
 

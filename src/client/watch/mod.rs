@@ -74,13 +74,9 @@ impl Client {
         let (bell, timer, ready) =
             descriptors().map_err(|error| Error::system("make a watcher", error))?;
         notices::subscribe(&bell);
-        let told = |id: &JobId| {
-            let first = JobId::new(id.number).with_part(id.part);
-            cursor.told.range(first..).next().is_some_and(|(told, _)| told.number == id.number)
-        };
         let watcher = Watcher {
             client: self.clone(),
-            new: cursor.followed.iter().copied().filter(|id| !told(id)).collect(),
+            new: cursor.followed.iter().copied().filter(|&id| !cursor.has_told_of(id)).collect(),
             cursor,
             queue: VecDeque::new(),
             after_queue: None,

@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
@@ -13,10 +13,11 @@ use tokio::net::unix::pipe;
 use tokio::sync::{oneshot, watch};
 
 use super::environment::Environment;
+use super::reaper::End;
 use super::task::Shared;
 use crate::kernel::process::shell_status;
 use crate::kernel::spawn::{self, Extras, Lifeline};
-use crate::launch::message::{Report, Start, Stream};
+use crate::launch::message::{Failure, FailureKind, Report, Start, Stream};
 use crate::launch::pmi::{self, Progress};
 
 /// How long what a rank left running, such as a `tee`, gets to finish its output.
@@ -29,7 +30,7 @@ pub struct Rank {
     number: u32,
     program_number: usize,
     lifeline: Lifeline,
-    end: oneshot::Receiver<ExitStatus>,
+    end: oneshot::Receiver<End>,
     pmi: UnixStream,
     output: pipe::Receiver,
     error: pipe::Receiver,
@@ -84,7 +85,7 @@ impl Rank {
     pub async fn attend(self, shared: &Shared) {
         let Self { number: rank, program_number, lifeline, end, pmi, output, error, .. } = self;
         let progress = &shared.progress[&rank];
-        let fail = |(status, what)| shared.reporter.send(Report::Failed { rank, status, what });
+        let fail = |failure| shared.reporter.send(Report::Failed { rank, failure });
         let (killed, writers_killed) = watch::channel(false);
         let (drained, all_read) = oneshot::channel();
 
@@ -118,10 +119,14 @@ impl Rank {
     }
 }
 
-fn verdict(status: ExitStatus, progress: Progress) -> Option<(u8, String)> {
+fn verdict(End { status, was_signalled }: End, progress: Progress) -> Option<Failure> {
+    const CRASHES: [i32; 4] = [libc::SIGKILL, libc::SIGSEGV, libc::SIGFPE, libc::SIGILL];
+    let crashed = status.signal().is_some_and(|signal| CRASHES.contains(&signal));
+    let is_own = crashed || (status.success() && !was_signalled);
+    let kind = if is_own { FailureKind::Own } else { FailureKind::Other };
     let what = match (status.code(), status.signal()) {
         (Some(0), _) if progress == Progress::Initialized => {
-            return Some((1, "exited without calling MPI_Finalize".into()));
+            "exited without calling MPI_Finalize".into()
         }
         (Some(0), _) => return None,
         (Some(code), _) => format!("exited with code {code}"),
@@ -130,5 +135,5 @@ fn verdict(status: ExitStatus, progress: Progress) -> Option<(u8, String)> {
             Err(_) => format!("was killed by {status}"),
         },
     };
-    Some((shell_status(status), what))
+    Some(Failure { status: shell_status(status).max(1), what, kind })
 }

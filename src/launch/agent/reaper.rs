@@ -13,35 +13,58 @@ use tokio::sync::oneshot;
 
 use crate::kernel::descendants;
 
+/// How a child ended.
+pub struct End {
+    pub status: ExitStatus,
+    /// Whether this process had sent it a signal while it lived.
+    pub was_signalled: bool,
+}
+
 /// Reaps every child of the process, adopted orphans included.
-pub struct Reaper(Rc<RefCell<HashMap<Pid, oneshot::Sender<ExitStatus>>>>);
+#[derive(Clone, Default)]
+pub struct Reaper(Rc<RefCell<HashMap<Pid, Watched>>>);
+
+struct Watched {
+    end: oneshot::Sender<End>,
+    was_signalled: bool,
+}
 
 impl Reaper {
     pub fn start() -> io::Result<Self> {
         let mut ends = signal(SignalKind::child())?;
-        let reaper = Self(Rc::default());
-        let watched = reaper.0.clone();
+        let reaper = Self::default();
+        let collector = reaper.clone();
         tokio::task::spawn_local(async move {
             while ends.recv().await.is_some() {
-                descendants::reap(|pid, status| {
-                    let _ = watched.borrow_mut().remove(&pid).map(|end| end.send(status));
-                });
+                collector.collect();
             }
         });
         Ok(reaper)
     }
 
     /// Call it before the next `await` after starting the child.
-    pub fn watch(&self, child: Pid) -> oneshot::Receiver<ExitStatus> {
-        let (sender, end) = oneshot::channel();
-        self.0.borrow_mut().insert(child, sender);
-        end
+    pub fn watch(&self, child: Pid) -> oneshot::Receiver<End> {
+        let (end, receiver) = oneshot::channel();
+        self.0.borrow_mut().insert(child, Watched { end, was_signalled: false });
+        receiver
     }
 
-    /// Signals the group that `child` leads, unless it has been reaped and its id is free for reuse.
-    pub fn signal_group(&self, child: Pid, signal: Signal) {
-        if self.0.borrow().contains_key(&child) {
-            let _ = killpg(child, signal);
+    /// Signals the groups that `children` lead, unless one has ended and its id is free for reuse.
+    pub fn signal_groups(&self, children: impl IntoIterator<Item = Pid>, signal: Signal) {
+        self.collect();
+        for child in children {
+            if let Some(watched) = self.0.borrow_mut().get_mut(&child) {
+                watched.was_signalled = true;
+                let _ = killpg(child, signal);
+            }
         }
+    }
+
+    fn collect(&self) {
+        descendants::reap(|pid, status| {
+            if let Some(Watched { end, was_signalled }) = self.0.borrow_mut().remove(&pid) {
+                let _ = end.send(End { status, was_signalled });
+            }
+        });
     }
 }

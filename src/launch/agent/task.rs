@@ -21,9 +21,9 @@ use super::output::Output;
 use super::rank::Rank;
 use super::{Reporter, claims, pmix};
 use crate::kernel::libpmix::{Call, Release};
-use crate::launch::message::{Order, Program, Report, Start};
+use crate::launch::message::{Failure, Order, Program, Report, Start};
 use crate::launch::placement::Seat;
-use crate::launch::pmi::{self, Exchange, Progress};
+use crate::launch::pmi::{Exchange, Progress};
 
 /// Between the TERM and the KILL of an abort.
 const GRACE: Duration = Duration::from_secs(1);
@@ -76,7 +76,8 @@ pub async fn run(
     {
         Err(why) if !start.protocol.pmi => {
             let what = format!("needs PMIx, which cannot be served: {why}");
-            return reporter.send(Report::Failed { rank: local[0], status: 1, what });
+            return reporter
+                .send(Report::Failed { rank: local[0], failure: Failure::new(1, what) });
         }
         job => job.ok().flatten(),
     };
@@ -129,15 +130,13 @@ impl Task<'_> {
             let mut environment =
                 environment::for_rank(for_node.clone(), start, number, local_number);
             let added = self.pmix.iter().try_for_each(|job| job.add_rank(number, &mut environment));
-            let spawned = added.map_err(|why| (1, why)).and_then(|()| {
+            let spawned = added.map_err(|why| Failure::new(1, why)).and_then(|()| {
                 Rank::spawn(&self.shared, start, number, environment, &seat.bound)
                     .map_err(|error| cannot_start(program, &error))
             });
             let mut rank = match spawned {
                 Ok(rank) => rank,
-                Err((status, what)) => {
-                    return reporter.send(Report::Failed { rank: number, status, what });
-                }
+                Err(failure) => return reporter.send(Report::Failed { rank: number, failure }),
             };
             if let Some(pipe) = rank.input.take() {
                 let (input, pieces) = mpsc::unbounded_channel();
@@ -164,6 +163,9 @@ impl Task<'_> {
                 None => self.shared.exchange.finish_fence(pairs),
             },
             Order::Signal(number) => {
+                if number == Signal::SIGTERM as i32 {
+                    self.shared.reporter.send(Report::Terminated);
+                }
                 Signal::try_from(number).into_iter().for_each(|signal| self.signal_all(signal))
             }
             Order::Abort | Order::Abandon => {
@@ -187,8 +189,7 @@ impl Task<'_> {
             }
             Call::Finalized => advance(Progress::Finalized),
             Call::Abort(code) => {
-                let (status, what) = pmi::aborted(code.into());
-                reporter.send(Report::Failed { rank, status, what });
+                reporter.send(Report::Failed { rank, failure: Failure::abort(code.into()) })
             }
             Call::Fence(data, release) => {
                 self.in_pmix_fence = Some(release);
@@ -199,9 +200,7 @@ impl Task<'_> {
     }
 
     fn signal_all(&self, signal: Signal) {
-        self.pids
-            .iter()
-            .for_each(|&pid| self.shared.reporter.agent.reaper.signal_group(pid, signal));
+        self.shared.reporter.agent.reaper.signal_groups(self.pids.iter().copied(), signal);
     }
 }
 
@@ -219,10 +218,10 @@ async fn feed(
 }
 
 /// With the statuses that a shell uses.
-fn cannot_start(program: &Program, error: &std::io::Error) -> (u8, String) {
+fn cannot_start(program: &Program, error: &std::io::Error) -> Failure {
     let (name, directory) = (Path::new(&program.command[0]), Path::new(&program.directory));
     if !directory.is_dir() {
-        return (1, format!("cannot start in {}: {error}", directory.display()));
+        return Failure::new(1, format!("cannot start in {}: {error}", directory.display()));
     }
     let hint = match directory.join(name).is_file() {
         true if error.kind() != ErrorKind::NotFound => String::new(),
@@ -231,5 +230,5 @@ fn cannot_start(program: &Program, error: &std::io::Error) -> (u8, String) {
         false => String::new(),
     };
     let status = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
-    (status, format!("cannot run {}: {error}{hint}", name.display()))
+    Failure::new(status, format!("cannot run {}: {error}{hint}", name.display()))
 }

@@ -6,4 +6,4 @@ mod server;
 mod wire;
 
 pub use exchange::Exchange;
-pub use server::{Progress, aborted, is_abort, serve};
+pub use server::{Progress, serve};

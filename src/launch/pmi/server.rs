@@ -8,6 +8,7 @@ use tokio::net::UnixStream;
 
 use super::exchange::Exchange;
 use super::wire::{Message, Version};
+use crate::launch::message::Failure;
 
 /// How far a rank has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,12 +19,9 @@ pub enum Progress {
     Finalized,
 }
 
-/// A rank's reason to end the launch: a status, and the end of a sentence about the rank.
-pub type Abort = (u8, String);
-
 enum Step {
     Reply(Message),
-    Abort(Abort),
+    Abort(Failure),
     /// One line of a request of several.
     Nothing,
 }
@@ -43,7 +41,7 @@ pub async fn serve(
     program: usize,
     exchange: &Exchange,
     progress: &Cell<Progress>,
-) -> Option<Abort> {
+) -> Option<Failure> {
     let mut socket = BufReader::new(socket);
     let mut session = Session { exchange, rank, program, progress, version: Version::One };
     loop {
@@ -59,7 +57,7 @@ pub async fn serve(
             Ok(Step::Reply(reply)) => socket.write_all(&reply.encode(version)).await.ok()?,
             Ok(Step::Nothing) => {}
             Ok(Step::Abort(abort)) => return Some(abort),
-            Err(why) => return Some((1, format!("sent a bad PMI request: {why}"))),
+            Err(why) => return Some(Failure::new(1, format!("sent a bad PMI request: {why}"))),
         }
     }
 }
@@ -84,22 +82,16 @@ fn unsupported(reply: &str) -> Message {
     Message::new(reply).with("rc", "1").with("msg", "not_supported_by_slurmlink")
 }
 
-const ABORTED: &str = "called MPI_Abort with code";
-
-pub fn is_abort(what: &str) -> bool {
-    what.starts_with(ABORTED)
-}
-
-pub fn aborted(code: i64) -> Abort {
-    // A code such as 256 must not turn into success.
-    (if code == 0 { 0 } else { (code as u8).max(1) }, format!("{ABORTED} {code}"))
-}
-
 fn abort(request: &Message) -> Step {
     let code = request.get("exitcode").and_then(|code| code.to_str().ok()?.parse().ok());
     Step::Abort(code.map_or_else(
-        || (1, format!("aborted: {}", request.get("msg").unwrap_or_default().as_bstr())),
-        aborted,
+        || {
+            Failure::new(
+                1,
+                format!("aborted: {}", request.get("msg").unwrap_or_default().as_bstr()),
+            )
+        },
+        Failure::abort,
     ))
 }
 

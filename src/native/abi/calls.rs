@@ -48,6 +48,7 @@ impl Abi for Calls {
                     scheduler_parameters: string(config.sched_params),
                     controller_parameters: string(config.slurmctld_params),
                     governors: config.cpu_freq_govs,
+                    default_governor: config.cpu_freq_def,
                     cli_filters: string(config.cli_filter_plugins),
                 },
                 cluster: string(config.cluster_name),
