@@ -3,8 +3,8 @@
 
 for_build=(gcc libc6-dev libclang-dev libhwloc-dev libudev-dev pkg-config libslurm-dev)
 for_demo=(slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge mpich libmpich-dev)
-for_lint=(git shellcheck)
-for_tests=(make g++ gfortran binutils mount procps iproute2 strace valgrind libpmi2-0-dev libpmix-dev
+for_lint=(git shellcheck python3-venv)
+for_tests=(make g++ gfortran binutils mount procps iproute2 strace time valgrind libpmi2-0-dev libpmix-dev
     openmpi-bin libopenmpi-dev python3-mpi4py slurmdbd slurm-wlm-mysql-plugin mariadb-server)
 
 # Whether a Slurm is installed that Debian's packages would replace or shadow.
@@ -48,4 +48,14 @@ need() {
     DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
         -o DPkg::Path="$shims:/usr/sbin:/usr/bin:/sbin:/bin" "${missing[@]}" >/dev/null
     rm -r "$shims"
+}
+
+# Installs .ci/requirements.txt in a Python environment of the build's own.
+# shellcheck disable=SC2154 # ./dev sets it
+need_python() {
+    cmp -s .ci/requirements.txt "$python/requirements.txt" && return
+    echo "dev: installing the Python packages of .ci/requirements.txt in ${python%/bin}" >&2
+    /usr/bin/python3 -m venv --clear "${python%/bin}"
+    "$python/pip" install --quiet --use-pep517 --requirement .ci/requirements.txt
+    cp .ci/requirements.txt "$python"
 }

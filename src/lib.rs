@@ -19,13 +19,13 @@ mod spec;
 mod values;
 
 pub use client::{
-    Client, ClientOptions, Cursor, Event, EventKind, Finding, Health, JobFilter, Owners, Watcher,
-    diagnose,
+    BulkOptions, Client, ClientOptions, Cursor, Event, EventKind, Finding, Health, JobFilter,
+    Owners, Watcher, diagnose,
 };
 pub use slurm_sys::Release;
-pub use spec::{After, JobSpec, Reporting, option_help, option_names};
+pub use spec::{After, Graph, JobSpec, Reporting, option_help, option_names};
 pub use values::{
-    Action, ArraySpec, Error, ErrorKind, Estimate, Job, JobId, JobState, JobUpdate, License,
+    Action, ArraySpec, Error, ErrorKind, Estimate, Job, JobId, JobState, JobUpdate, License, Lines,
     Memory, NodeInfo, Part, Queue, Reach, Reservation, Result, Step, TimeLimit, Token,
     signal_number,
 };

@@ -3,6 +3,7 @@
 //! Each group of rows gets a new sandbox, in which this executable runs again.
 
 mod launch;
+mod many;
 mod measure;
 mod requests;
 mod waiting;
@@ -19,6 +20,11 @@ const GROUPS: &[Group] = &[
     ("query", &[], requests::query),
     ("list", &["--set=MaxJobCount=60000", "--set=SchedulerParameters=defer"], requests::list),
     ("wait", &[], waiting::waiting),
+    ("bulk", &[], many::bulk),
+    ("graph", &[], many::graph),
+    ("cancel", &[], many::cancel),
+    ("pack", &[], many::pack),
+    ("memory", &["--set=SchedulerParameters=defer"], many::memory),
     ("launch", &[], launch::launch),
     ("scale", &["--nodes=256", "--cores=64"], launch::scale),
 ];
@@ -31,7 +37,7 @@ fn main() {
     let prefix = PathBuf::from(env::var_os("SLURMLINK_BENCH_PREFIX").expect("run ./dev bench"));
     measure::print_heading();
     for (name, options, _) in GROUPS {
-        if words.is_empty() || words.iter().any(|word| name.contains(word)) {
+        if (words.is_empty() && *name != "memory") || words.iter().any(|word| name.contains(word)) {
             let work = tempfile::tempdir().unwrap();
             let mut sandbox = Command::new(prefix.join("bin/slurmlink"));
             sandbox.arg("sandbox").args(*options).arg(env::current_exe().unwrap());

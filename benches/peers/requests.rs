@@ -6,7 +6,7 @@ use slurmlink::{Client, JobId, JobSpec};
 
 use crate::measure::*;
 
-const SCRIPT: &str = "#!/bin/sh\n#SBATCH --hold\n#SBATCH --job-name=bench\ntrue\n";
+pub const SCRIPT: &str = "#!/bin/sh\n#SBATCH --hold\n#SBATCH --job-name=bench\ntrue\n";
 
 const TYPICAL: &str = "#!/bin/bash
 #SBATCH --job-name=relax --account=chem --partition=work
@@ -30,7 +30,7 @@ fn memory(work: &str, ours: &str, theirs: &str) {
 }
 
 /// Seconds for each call, as one of the C programs measures it.
-fn in_c(program: &str, work: &str, threads: usize, count: usize, job: &str) -> f64 {
+pub fn in_c(program: &str, work: &str, threads: usize, count: usize, job: &str) -> f64 {
     let seconds =
         output(&mut command(&format!("through_{program} {work} {threads} {count} {job}")));
     seconds.parse::<f64>().unwrap() / count as f64

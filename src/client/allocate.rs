@@ -2,13 +2,14 @@
 
 use super::Client;
 use crate::native::Granted;
-use crate::spec::{JobSpec, Request};
+use crate::spec::{JobSpec, Request, Submitter};
 use crate::values::{Error, JobId, Result};
 
 impl Client {
     /// Asks for nodes, and returns at once with the job and the request as it was resolved.
     pub(crate) fn allocate(&self, spec: &JobSpec) -> Result<(JobId, Request)> {
-        let mut request = Request::without_script(spec, &self.slurm.config.site)?;
+        let mut request =
+            Request::without_script(spec, &self.slurm.config.site, &Submitter::now())?;
         let options = request.options();
         self.check_cli_filter(options.skip_cli_filter)?;
         let batch_only = [

@@ -2,9 +2,13 @@
 
 use std::collections::HashMap;
 
+use super::crew::Crew;
 use super::{Client, Patience};
 use crate::native::{ALREADY_DONE, JOB_FINISHED};
-use crate::values::{Action, Error, ErrorKind, JobId, Result};
+use crate::values::host_list::ranges;
+use crate::values::{Action, Error, ErrorKind, JobId, JobState, JobUpdate, Part, Result};
+
+type Failures = HashMap<JobId, Error>;
 
 impl Client {
     /// Cancels a job, a whole array or one task. A job that has already ended is left as it is.
@@ -30,51 +34,106 @@ impl Client {
 
     fn act_here(&self, ids: &[JobId], action: &Action) -> Result<Vec<Result<()>>> {
         // Slurm acts by number alone, so first make sure that the number is still this job's.
-        let with_token: Vec<_> = ids.iter().copied().filter(|id| id.token.is_some()).collect();
-        let records = self.load(&with_token, &mut self.patience())?;
-        let check = |id: &JobId| match id.token.is_some() && records.matching(*id).next().is_none()
-        {
-            true => Err(Error::new(ErrorKind::NoSuchJob, "Slurm no longer knows it")),
+        // Nor would it say which of several tasks, named together, does not exist.
+        let joins_tasks = *action == Action::Cancel;
+        let is_doubted =
+            |id: &JobId| id.token.is_some() || (joins_tasks && matches!(id.part, Part::Task(_)));
+        let doubted: Vec<_> = ids.iter().copied().filter(is_doubted).collect();
+        let records = self.load(&doubted, &mut self.patience())?;
+        let check = |id: &JobId| match is_doubted(id) && records.matching(*id).next().is_none() {
+            true => Err(Error::new(ErrorKind::NoSuchJob, "Slurm does not know it")),
             false => id.checked(),
         };
         let checked: Vec<_> = ids.iter().map(check).collect();
-        let valid: Vec<_> = checked.iter().flatten().copied().collect();
+        let valid: Vec<_> = checked.iter().flatten().map(|id| id.plain()).collect();
+        if joins_tasks {
+            // Tasks that wait share one record, and one that is cancelled would leave no trace of
+            // its outcome. Any update gives it a record of its own.
+            let shares = |id: &JobId| {
+                let mut tasks = records.matching(*id).filter(|_| id.part != Part::Whole);
+                tasks.any(|job| job.state == JobState::Pending && job.own_number == id.number)
+            };
+            self.act_in_parallel(
+                valid.iter().copied().filter(shares).collect(),
+                &Action::Update(JobUpdate::default()),
+                true,
+            )?;
+        }
+        let failures = match self.act_in_one_request(&valid, action)? {
+            Some(failures) => failures,
+            None => self.act_in_parallel(valid, action, joins_tasks)?,
+        };
+        let result = |(id, checked): (&JobId, Result<JobId>)| {
+            let failure = checked.err().or_else(|| failures.get(&id.plain()).cloned());
+            failure.map_or(Ok(()), |error| Err(error.at(format_args!("job {id}"))))
+        };
+        Ok(ids.iter().zip(checked).map(result).collect())
+    }
 
-        let mut failures = None;
-        if valid.len() > 1 {
-            let listed = self.ask_if(action.can_repeat(), &mut self.patience(), |abi| {
-                abi.act_on_many(&valid, action)
-            })?;
-            // A failure of one task also counts for its whole array.
-            let both = |(id, code): (JobId, i32)| [(id, code), (JobId::new(id.number), code)];
-            let real = |&(_, code): &(JobId, i32)| !is_harmless(action, code);
-            failures = listed.map(|listed| {
-                listed.into_iter().filter(real).flat_map(both).collect::<HashMap<_, _>>()
-            });
+    /// `None` if the release has no such request.
+    fn act_in_one_request(&self, ids: &[JobId], action: &Action) -> Result<Option<Failures>> {
+        if ids.len() < 2 {
+            return Ok(None);
         }
-        let mut results = Vec::new();
-        for (id, checked) in ids.iter().zip(checked) {
-            let result = checked.and_then(|id| match &failures {
-                Some(failures) => {
-                    failures.get(&id.plain()).map_or(Ok(()), |&code| Err(self.slurm.error(code)))
-                }
-                None => self.act_with(id, action, &mut self.patience()),
-            });
-            match result {
-                Err(error) if error.is_retryable() && failures.is_none() => return Err(error),
-                result => results.push(result.map_err(|error| error.at(format_args!("job {id}")))),
-            }
+        let listed = self.ask_if(action.can_repeat(), &mut self.patience(), |abi| {
+            abi.act_on_many(ids, action)
+        })?;
+        // A failure of one task also counts for its whole array.
+        let both = |(id, code): (JobId, i32)| {
+            [id, JobId::new(id.number)].map(|id| (id, self.slurm.error(code)))
+        };
+        let real = |&(_, code): &(JobId, i32)| !is_harmless(action, code);
+        Ok(listed.map(|listed| listed.into_iter().filter(real).flat_map(both).collect()))
+    }
+
+    fn act_in_parallel(
+        &self,
+        mut ids: Vec<JobId>,
+        action: &Action,
+        joins_tasks: bool,
+    ) -> Result<Failures> {
+        ids.sort();
+        ids.dedup();
+        let index = |id: &JobId| if let Part::Task(index) = id.part { Some(index) } else { None };
+        let together = |a: &JobId, b: &JobId| {
+            joins_tasks && a.number == b.number && index(a).and(index(b)).is_some()
+        };
+        let groups: Vec<_> = ids.chunk_by(together).collect();
+        let crew = Crew::new();
+        let results = crew.map(&groups, |group| {
+            let name = match group {
+                [only] => only.to_string(),
+                _ => format!(
+                    "{}_{}",
+                    group[0].number,
+                    ranges(&group.iter().filter_map(index).collect::<Vec<_>>())
+                ),
+            };
+            crew.request(self.deadline, |patience| self.act_with(&name, action, patience))
+        });
+        // After an unknown outcome the caller must learn which that was, and not simply try again.
+        let errors = || results.iter().filter_map(|result| result.as_ref().err());
+        if let Some(cause) =
+            crew.halted().filter(|_| errors().all(|it| it.kind() != ErrorKind::OutcomeUnknown))
+        {
+            return Err(cause);
         }
-        Ok(results)
+        let failed = groups
+            .into_iter()
+            .zip(results)
+            .filter_map(|(group, result)| Some((group, result.err()?)));
+        Ok(failed
+            .flat_map(|(group, error)| group.iter().map(move |&id| (id, error.clone())))
+            .collect())
     }
 
     pub(super) fn act_with(
         &self,
-        id: JobId,
+        jobs: &str,
         action: &Action,
         patience: &mut Patience,
     ) -> Result<()> {
-        match self.ask_if(action.can_repeat(), patience, |abi| abi.act(id, action)) {
+        match self.ask_if(action.can_repeat(), patience, |abi| abi.act(jobs, action)) {
             Ok(codes) => {
                 // An array is acted on through the tasks that have not ended, if it has any.
                 let ended =

@@ -6,7 +6,7 @@
 //! cancelled. Any attempt can finish another's work.
 
 use std::collections::{BTreeSet, HashMap};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::time::Instant;
 
 use super::submit::outcome_unknown;
@@ -112,7 +112,7 @@ impl Client {
                         .candidate
                         .clone()
                         .filter(|_| own == Some(number) && is_held(&jobs, number)));
-                    self.confirm(number, candidate, patience).map(|()| Some(number))
+                    self.confirm(number, candidate, None, patience).map(|()| Some(number))
                 }
                 (None, Some(number))
                     if jobs.iter().any(|job| job.id.number == number && job.key.is_none()) =>
@@ -136,8 +136,7 @@ impl Client {
             };
             match outcome {
                 Ok(Some(number)) => {
-                    let _ =
-                        self.cancel_many(&losers).inspect_err(|error| tracing::debug!("{error}"));
+                    self.dismiss(&losers);
                     return Ok(request.id(number));
                 }
                 Ok(None) => patience.heard(),
@@ -146,22 +145,29 @@ impl Client {
         }
     }
 
+    /// Cancels losing candidates. One that is missed stays held, for the next attempt to cancel.
+    pub(super) fn dismiss(&self, losers: &[JobId]) {
+        let _ = self.cancel_many(losers).inspect_err(|error| tracing::debug!("{error}"));
+    }
+
     /// Makes the winning candidate an ordinary job.
     pub(super) fn confirm(
         &self,
         number: u32,
         candidate: Option<Candidate>,
+        dependency: Option<OsString>,
         patience: &mut Patience,
     ) -> Result<()> {
         let Some(Candidate { stays_held, priority, mail_user }) = candidate else { return Ok(()) };
         let priority = (!stays_held).then_some(priority.unwrap_or(u32::MAX));
         let update = Action::Update(JobUpdate {
             priority,
+            dependency,
             mail_user: Some(mail_user.into()),
             ..JobUpdate::default()
         });
         let id = JobId::new(number);
-        match self.act_with(id, &update, patience) {
+        match self.act_with(&id.to_string(), &update, patience) {
             // Another attempt may have been quicker, and the job be running or over.
             Err(error) if !error.is_retryable() => {
                 let jobs = self.ask(patience, |abi| abi.jobs(Selection::Number(number)))?;

@@ -2,9 +2,13 @@
 
 #[cfg(feature = "launch")]
 mod allocate;
+mod batch;
+mod bulk;
 mod cluster;
 mod control;
+mod crew;
 mod doctor;
+mod graph;
 mod history;
 mod keyed;
 mod notices;
@@ -23,6 +27,7 @@ use std::time::Duration;
 
 use slurm_sys::Release;
 
+pub use bulk::BulkOptions;
 pub use doctor::{Finding, Health, diagnose};
 pub use query::JobFilter;
 pub(crate) use retry::Patience;

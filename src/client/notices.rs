@@ -16,7 +16,6 @@ use std::{env, fs, thread};
 
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::eventfd::EventFd;
-use nix::sys::signal::{SigSet, SigmaskHow};
 
 use super::Client;
 
@@ -138,11 +137,8 @@ fn listen(client: &Client) -> Option<(String, u16)> {
         ports.find_map(|port| Some((TcpListener::bind((own, port)).ok()?, port)))?;
     listener.set_nonblocking(true).ok()?;
 
-    // The host's signals must not be delivered to this thread, so it is born with them blocked.
-    let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK).ok()?;
-    let spawned = thread::Builder::new().name("slurmlink".into()).spawn(move || answer(&listener));
-    let _ = mask.thread_set_mask();
-    spawned.ok()?;
+    let thread = thread::Builder::new().name("slurmlink".into());
+    crate::kernel::without_signals(|| thread.spawn(move || answer(&listener))).ok()?;
     Some((client.site.notice_host.clone().unwrap_or(own.to_string()), port))
 }
 

@@ -20,6 +20,7 @@ pub struct Patience {
     outage: Duration,
     outage_began: Option<Instant>,
     pause: Duration,
+    last_pause: Option<Duration>,
 }
 
 /// `length` from now, or as good as never if that is more than a clock can hold.
@@ -36,12 +37,23 @@ impl Patience {
             outage: deadline.unwrap_or(DEFAULT_OUTAGE),
             outage_began: None,
             pause: FIRST_PAUSE,
+            last_pause: None,
         }
     }
 
     /// For a caller that will try again by itself.
     pub fn one_try(deadline: Instant) -> Self {
         Self { deadline, retries: false, ..Self::new(None) }
+    }
+
+    /// For a caller that knows the controller to be busy.
+    pub fn pausing_at_least(self, pause: Duration) -> Self {
+        Self { pause: self.pause.max(pause), ..self }
+    }
+
+    /// `None` if nothing has had to be tried again.
+    pub fn last_pause(&self) -> Option<Duration> {
+        self.last_pause
     }
 
     /// The controller has answered, so any outage is over.
@@ -70,6 +82,7 @@ impl Patience {
         // Clients that were refused together must not come back together.
         let jitter = 0.5 + fastrand::f64() / 2.0;
         thread::sleep(self.pause.mul_f64(jitter).min(left - 3 * FIRST_PAUSE));
+        self.last_pause = Some(self.pause);
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::{Client, Patience, notices};
 use crate::native::Selection;
-use crate::spec::{JobSpec, Request};
+use crate::spec::{JobSpec, Request, Submitter};
 use crate::values::key::{Key, tag_from};
 use crate::values::{Error, ErrorKind, Estimate, Job, JobId, Result, Token};
 
@@ -17,7 +17,13 @@ impl Client {
     /// for; if it does not turn up, the error is [`ErrorKind::OutcomeUnknown`] and has a
     /// [key](Error::key). Submit the same spec with that key to get the job or else make it.
     pub fn submit(&self, spec: &JobSpec) -> Result<JobId> {
-        let mut request = Request::new(spec, &self.slurm.config.site)?;
+        let request = Request::new(spec, &self.slurm.config.site, &Submitter::now())?;
+        let mut patience = Patience::new(request.options().retry_for.or(self.deadline));
+        self.submit_request(request, &mut patience)
+    }
+
+    /// Checks that `request` may be sent, and returns the client for its cluster.
+    pub(super) fn prepare(&self, request: &mut Request) -> Result<Self> {
         let options = request.options();
         if options.reporting.test_only {
             return Err(Error::invalid(
@@ -25,14 +31,22 @@ impl Client {
             ));
         }
         self.check_cli_filter(options.skip_cli_filter)?;
-        let (key, will_wait) = (options.key.clone(), options.reporting.wait);
-        let mut patience = Patience::new(options.retry_for.or(self.deadline));
-        let client = self.destination(&request)?;
-        request.notify =
-            if client.remote.is_none() { notices::address(self, will_wait) } else { None };
-        let id = match key {
-            Some(key) => client.submit_keyed(&mut request, &key, &mut patience)?,
-            None => client.submit_once(&mut request, &mut patience)?,
+        let client = self.destination(request)?;
+        if client.remote.is_none() {
+            request.notify = notices::address(self, options.reporting.wait);
+        }
+        Ok(client)
+    }
+
+    pub(super) fn submit_request(
+        &self,
+        mut request: Request,
+        patience: &mut Patience,
+    ) -> Result<JobId> {
+        let client = self.prepare(&mut request)?;
+        let id = match request.options().key.clone() {
+            Some(key) => client.submit_keyed(&mut request, &key, patience)?,
+            None => client.submit_once(&mut request, patience)?,
         };
         if request.notify.is_some() {
             notices::expect(id.number);
@@ -46,7 +60,7 @@ impl Client {
 
     /// Checks a job as the controller would, and says when it would start. Nothing is submitted.
     pub fn estimate(&self, spec: &JobSpec) -> Result<Estimate> {
-        let request = Request::new(spec, &self.slurm.config.site)?;
+        let request = Request::new(spec, &self.slurm.config.site, &Submitter::now())?;
         self.check_cli_filter(request.options().skip_cli_filter)?;
         self.destination(&request)?.ask(&mut self.patience(), |abi| abi.estimate(&request))
     }

@@ -28,3 +28,13 @@ pub fn each_variable(mut visit: impl FnMut(&[u8])) {
         }
     }
 }
+
+/// Runs `spawn` so that the thread which it starts is born with every signal blocked. The host's
+/// signals must not be delivered to a thread that it does not know of.
+pub fn without_signals<T>(spawn: impl FnOnce() -> std::io::Result<T>) -> std::io::Result<T> {
+    use nix::sys::signal::{SigSet, SigmaskHow};
+    let mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    let spawned = spawn();
+    let _ = mask.thread_set_mask();
+    spawned
+}

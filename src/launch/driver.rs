@@ -4,20 +4,18 @@ use std::collections::{BTreeSet, HashMap};
 use std::mem;
 use std::time::{Duration, Instant};
 
-use nix::errno::Errno;
 use nix::sys::signal::Signal;
 use tokio::time::{sleep, sleep_until};
 
 use super::fleet::Fleet;
-use super::message::{Down, Failure, FailureKind, Order, Pair, Report, Start, Up};
-use super::signals::Signals;
-use super::stdio::{Event, Stdio};
-use super::{Outcome, tree};
+use super::message::{Down, Failure, FailureKind, Order, Pair, Report, Up};
+use super::stdio::{self, Event, Stdio};
+use super::{Outcome, Session, tree};
 use crate::client::{Client, ClientOptions};
 use crate::values::{Error, JobId, Result};
 
 /// How long a launch that has been told to end waits for a silent agent or an unread stream.
-const LAST_WAIT: Duration = Duration::from_millis(1800);
+pub const LAST_WAIT: Duration = Duration::from_millis(1800);
 
 /// How much later than its effect a crash may be heard of. The agents' own KILL comes later still.
 const CRASH_LAG: Duration = Duration::from_millis(500);
@@ -58,13 +56,14 @@ pub fn interrupted(signal: Signal) -> Outcome {
     Outcome { status: 128 + signal as u8, failure: Some(format!("interrupted by {signal}")) }
 }
 
-pub async fn drive(
-    fleet: &mut Fleet,
-    job: u32,
-    start: Start,
-    signals: &mut Signals,
-    limit: Option<Duration>,
-) -> Result<Outcome> {
+pub fn timed_out(limit: Option<Duration>) -> Outcome {
+    Outcome {
+        status: 124,
+        failure: Some(format!("timed out after {:?}", limit.unwrap_or_default())),
+    }
+}
+
+pub async fn drive(Session { fleet, job, start, signals, limit }: Session<'_>) -> Result<Outcome> {
     let names: HashMap<_, _> =
         start.members.iter().map(|member| (member.agent, member.node.name.clone())).collect();
     let should_join = start.protocol.needed && start.node_of_rank.len() > 1;
@@ -102,7 +101,7 @@ pub async fn drive(
             signal = signals.next() => driver.on_signal(signal),
             () = &mut overdue, if !failed => {
                 driver.interrupted = true;
-                driver.fail(124, format!("timed out after {:?}", limit.unwrap_or_default()));
+                driver.end(timed_out(limit));
             }
             () = sleep_until(driver.grace_ends.unwrap_or_else(Instant::now).into()), if driver.grace_ends.is_some() => {
                 driver.grace_ends = None;
@@ -159,7 +158,7 @@ impl Driver<'_> {
                     self.fail(1, format!("lost the agent on {}", self.names[lost]));
                 }
             }
-            Report::Ready(..) => {}
+            Report::Ready(..) | Report::ChoreEnded(_) => {}
         }
         // libpmix keeps a node's own fences to itself, but every rank that joins it goes on to one.
         let awaited = self
@@ -206,16 +205,7 @@ impl Driver<'_> {
             Event::Written { node, length, result } => {
                 self.stdio.unwritten -= 1;
                 self.send(Some(node), Order::OutputTaken(length));
-                match result {
-                    Ok(()) => {}
-                    // As quiet as any other program whose reader has gone.
-                    Err(Errno::EPIPE) => {
-                        self.end(Outcome { status: 128 + Signal::SIGPIPE as u8, failure: None })
-                    }
-                    Err(errno) => {
-                        self.fail(1, format!("cannot write the ranks' output: {}", errno.desc()))
-                    }
-                }
+                result.err().into_iter().for_each(|errno| self.end(stdio::write_failure(errno)));
             }
         }
     }

@@ -4,6 +4,7 @@
 
 use std::ffi::OsString;
 use std::net::SocketAddr;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -54,6 +55,8 @@ pub enum Order {
     /// Every rank has reached the fence; these are the keys put since the last.
     FenceDone(Vec<Pair>),
     Signal(i32),
+    Chore(Chore),
+    NoMoreChores,
     /// End the ranks, by force if they linger.
     Abort,
     /// The same, for a launcher that has gone and will take no more output.
@@ -75,6 +78,8 @@ pub struct Start {
     pub policy: Policy,
     pub protocol: Protocol,
     pub label: bool,
+    /// Whether the ranks are only seats, for the commands of a pack.
+    pub is_pack: bool,
     pub environment: Vec<(OsString, OsString)>,
     /// They take the ranks in turn.
     pub programs: Vec<Program>,
@@ -159,6 +164,7 @@ pub enum Report {
         rank: u32,
         failure: Failure,
     },
+    ChoreEnded(ChoreEnd),
     /// The node's ranks have been sent TERM.
     Terminated,
     /// All the node's ranks have ended, and their output has been sent.
@@ -205,4 +211,22 @@ impl Failure {
             kind: FailureKind::Abort,
         }
     }
+}
+
+/// One command of a pack.
+#[derive(Serialize, Deserialize)]
+pub struct Chore {
+    /// The rank whose place it takes.
+    pub seat: u32,
+    pub line: u32,
+    pub command: ByteBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ChoreEnd {
+    pub seat: u32,
+    /// As `wait` gives it.
+    pub status: i32,
+    pub began: SystemTime,
+    pub ended: SystemTime,
 }

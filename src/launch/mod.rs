@@ -14,6 +14,7 @@ mod interactive;
 mod layout;
 mod link;
 mod message;
+mod pack;
 mod placement;
 mod plan;
 mod pmi;
@@ -31,12 +32,14 @@ use std::time::Duration;
 pub use allocation::{Allocation, Node};
 pub use arguments::{HELP, Invocation};
 pub use detect::Mpi;
+pub use pack::{PACK_HELP, Pack, Tally};
 pub use placement::{Cpu, Level, Machine};
 pub use plan::{Place, Plan, PlanFormat};
 pub use pool::pool;
 
 use crate::spec::JobSpec;
 use crate::values::{Error, ErrorKind, Result};
+use detect::Protocol;
 use fleet::Fleet;
 use layout::{Layout, Wish};
 use message::{Member, Program, Start};
@@ -71,6 +74,15 @@ struct App {
     ranks: Option<u32>,
     variables: Vec<(OsString, OsString)>,
     directory: Option<PathBuf>,
+}
+
+/// Agents that are ready, and what they are to start.
+struct Session<'a> {
+    fleet: &'a mut Fleet,
+    job: u32,
+    start: Start,
+    signals: &'a mut Signals,
+    limit: Option<Duration>,
 }
 
 /// How a launch ended.
@@ -134,26 +146,42 @@ impl Launch {
     /// Runs the ranks until all have ended; the first to fail ends the others. Outside an
     /// allocation it gets one first, and gives it back afterwards.
     pub fn run(&self) -> Result<Outcome> {
+        let protocol = detect::protocol(self.mpi, self.apps.iter().map(|app| &app.command[..]))?;
+        self.with_agents(Some(protocol), driver::drive)
+    }
+
+    /// A pack has no `protocol`.
+    fn with_agents(
+        &self,
+        protocol: Option<Protocol>,
+        work: impl AsyncFnOnce(Session) -> Result<Outcome>,
+    ) -> Result<Outcome> {
         on_runtime(async {
             let mut signals = Signals::catch(self.forward_signals)?;
             if Allocation::surrounds_us() {
                 self.refuse_resources()?;
-                return self.run_in(&Allocation::from_environment()?, &mut signals).await;
+                return self
+                    .run_in(&Allocation::from_environment()?, &mut signals, protocol, work)
+                    .await;
             }
             let lease = match interactive::Lease::acquire(self, &mut signals).await? {
                 Ok(lease) => lease,
                 Err(signal) => return Ok(driver::interrupted(signal)),
             };
-            let outcome = self.run_in(&lease.allocation, &mut signals).await;
+            let outcome = self.run_in(&lease.allocation, &mut signals, protocol, work).await;
             lease.give_back(outcome.as_ref().map_or(1, |outcome| outcome.status));
             outcome
         })
     }
 
-    async fn run_in(&self, allocation: &Allocation, signals: &mut Signals) -> Result<Outcome> {
+    async fn run_in(
+        &self,
+        allocation: &Allocation,
+        signals: &mut Signals,
+        protocol: Option<Protocol>,
+        work: impl AsyncFnOnce(Session) -> Result<Outcome>,
+    ) -> Result<Outcome> {
         let layout = self.layout(allocation)?;
-        let commands = self.apps.iter().map(|app| &app.command[..]);
-        let protocol = detect::protocol(self.mpi, commands)?;
         let joined = async {
             match pool::Guest::find(allocation.job).await? {
                 Some(guest) => guest.reserve(layout, allocation, &self.wish).await,
@@ -167,8 +195,17 @@ impl Launch {
             joined = joined => joined?,
             signal = signals.next_ending() => return Ok(driver::interrupted(signal)),
         };
-        let start = Start { protocol, ..self.start(allocation, &layout, fleet.is_pool())? };
-        let outcome = driver::drive(&mut fleet, allocation.job, start, signals, self.timeout).await;
+        let (is_pack, protocol) = (protocol.is_none(), protocol.unwrap_or_default());
+        let start =
+            Start { protocol, is_pack, ..self.start(allocation, &layout, fleet.is_pool())? };
+        let outcome = work(Session {
+            fleet: &mut fleet,
+            job: allocation.job,
+            start,
+            signals,
+            limit: self.timeout,
+        })
+        .await;
         fleet.finish(outcome.as_ref().is_ok_and(|outcome| outcome.status == 0)).await;
         outcome
     }
@@ -234,6 +271,7 @@ impl Launch {
             policy: self.policy,
             protocol: Default::default(),
             label: self.label,
+            is_pack: false,
             environment: env::vars_os().chain(self.variables.iter().cloned()).collect(),
             programs: self.apps.iter().map(program).collect(),
         })

@@ -13,6 +13,7 @@ use nix::unistd;
 use serde_bytes::ByteBuf;
 use tokio::sync::mpsc;
 
+use super::Outcome;
 use super::message::Stream;
 
 pub enum Event {
@@ -31,18 +32,33 @@ pub struct Stdio {
     pub unwritten: usize,
     report: mpsc::UnboundedSender<Event>,
     output: Option<blocking::Sender<(u32, Stream, ByteBuf)>>,
-    more_input: blocking::Sender<()>,
-    /// Its closing wakes the input thread.
-    _open: PipeWriter,
+    /// Asks the input thread for more; and closing the pipe wakes it.
+    input: Option<(blocking::Sender<()>, PipeWriter)>,
+}
+
+pub fn write_failure(errno: Errno) -> Outcome {
+    match errno {
+        // As quiet as any other program whose reader has gone.
+        Errno::EPIPE => Outcome { status: 128 + libc::SIGPIPE as u8, failure: None },
+        _ => Outcome {
+            status: 1,
+            failure: Some(format!("cannot write the output: {}", errno.desc())),
+        },
+    }
 }
 
 impl Stdio {
+    pub fn without_input() -> Self {
+        let (report, events) = mpsc::unbounded_channel();
+        Self { events, unwritten: 0, report, output: None, input: None }
+    }
+
     /// Starts by reading one piece of input.
     pub fn new() -> io::Result<Self> {
-        let (report, events) = mpsc::unbounded_channel();
+        let stdio = Self::without_input();
         let (more_input, wanted) = blocking::channel();
         let (closed, open) = io::pipe()?;
-        let input = report.clone();
+        let input = stdio.report.clone();
         thread::Builder::new().spawn(move || {
             while let Some(bytes) = read_input(closed.as_fd()) {
                 let at_end = bytes.is_empty();
@@ -54,11 +70,11 @@ impl Stdio {
                 }
             }
         })?;
-        Ok(Self { events, unwritten: 0, report, output: None, more_input, _open: open })
+        Ok(Self { input: Some((more_input, open)), ..stdio })
     }
 
     pub fn read_more(&self) {
-        let _ = self.more_input.send(());
+        let _ = self.input.as_ref().map(|(more, _)| more.send(()));
     }
 
     pub fn write(&mut self, node: u32, stream: Stream, bytes: ByteBuf) {

@@ -99,8 +99,8 @@ pub trait Abi: Send + Sync {
     fn state_digest(&self, numbers: &[u32]) -> Result<Option<u64>, Fault>;
     /// What accounting has on these jobs.
     fn history(&self, cluster: &str, numbers: &[u32]) -> Result<Vec<Job>, Fault>;
-    /// For an array, the result may be a list of error numbers, with 0 for tasks that went well.
-    fn act(&self, id: JobId, action: &Action) -> Result<Vec<i32>, Fault>;
+    /// `jobs` is an id, or tasks such as `12_1-3,7`. For an array, the result may be a list of error numbers, with 0 for tasks that went well.
+    fn act(&self, jobs: &str, action: &Action) -> Result<Vec<i32>, Fault>;
     /// Acts on all of `ids` in one request, and lists those that failed with their error numbers.
     /// `None` if the release cannot do that with this action.
     fn act_on_many(

@@ -6,7 +6,7 @@ use super::forms::{Value, find};
 use super::request::Site;
 use crate::values::{Error, Result, digits};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Distribution {
     pub code: u32,
     pub plane_size: Option<u16>,
@@ -14,14 +14,14 @@ pub struct Distribution {
     pub name: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct MemoryBinding {
     pub flags: u16,
     pub list: Option<String>,
 }
 
 /// The least, the most and the governor: each Slurm's code and its name.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CpuFrequency(pub [Option<(u32, String)>; 3]);
 
 const MEMORY_BINDINGS: [(&str, u16); 8] = [

@@ -88,12 +88,7 @@ impl JobSpec {
     /// Adds `job` to the jobs that this one depends on. It overrides the script's dependencies.
     #[must_use]
     pub fn after(self, condition: After, job: JobId) -> Self {
-        let kind = match condition {
-            After::Start => "after",
-            After::Success => "afterok",
-            After::Failure => "afternotok",
-            After::End => "afterany",
-        };
+        let kind = condition.slurm_name();
         let earlier =
             self.settings.iter().flatten().rfind(|setting| setting.entry.name == "dependency");
         let mut list = earlier.and_then(|setting| setting.value.clone()).unwrap_or_default();
@@ -113,5 +108,16 @@ impl JobSpec {
     pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.set_variable(name, value);
         self
+    }
+}
+
+impl After {
+    pub(crate) fn slurm_name(self) -> &'static str {
+        match self {
+            Self::Start => "after",
+            Self::Success => "afterok",
+            Self::Failure => "afternotok",
+            Self::End => "afterany",
+        }
     }
 }

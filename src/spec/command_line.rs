@@ -1,63 +1,121 @@
-//! Reading a whole sbatch command line.
+//! Reading whole sbatch command lines.
 
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::{env, io};
 
 use super::script::Script;
-use super::setting::Origin;
-use super::{JobSpec, arguments};
-use crate::values::{Error, Result};
+use super::setting::{Origin, Setting};
+use super::{JobSpec, arguments, words};
+use crate::values::{Error, Lines, Result};
 
 impl JobSpec {
     /// The job that `sbatch` would submit given these arguments: options, then a script and its
     /// arguments. With `-`, or with no script and no `--wrap`, the script is standard input.
     pub fn from_args(words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Self> {
         let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
+        Self::from_words(&words, |name, spec| match name {
+            Some(name) => Scripts::default().get(name, spec),
+            None => Ok(Script::from_reader(io::stdin(), None)?.into()),
+        })
+    }
+
+    /// One job for each line, which holds sbatch's arguments. They are quoted as for a shell, with
+    /// `$'\n'` for a line break, and nothing in them is expanded.
+    pub fn from_lines(lines: Lines) -> impl Iterator<Item = Result<Self>> + Send {
+        let (file, mut scripts) = (lines.name(), Scripts::default());
+        lines.map(move |line| {
+            let (number, text) = line?;
+            let origin = Origin::Line(file.clone(), number);
+            let spec = words::split(&text).and_then(|words| {
+                let nothing =
+                    || Error::invalid("the job has nothing to run: give a script or --wrap");
+                Self::from_words(&words, |name, spec| scripts.get(name.ok_or_else(nothing)?, spec))
+            });
+            match spec.and_then(Self::among_many) {
+                Ok(spec) => Ok(Self { origin, ..spec }),
+                Err(error) => Err(origin.blame(error)),
+            }
+        })
+    }
+
+    /// The options at the start of `words`, and the words that are left.
+    pub(crate) fn from_options(mut words: &[OsString]) -> Result<(Self, &[OsString])> {
         let mut spec = Self::new();
-        let mut used = 0;
         loop {
             let settings = spec.settings.last_mut().expect("there is a component");
-            used += arguments::read(&words[used..], |_| Origin::Caller, settings)?;
-            if words.get(used).is_none_or(|word| word != ":") {
-                break;
+            words = &words[arguments::read(words, |_| Origin::Caller, settings)?..];
+            if words.first().is_none_or(|word| word != ":") {
+                return Ok((spec, words));
             }
-            used += 1;
+            words = &words[1..];
             spec.add_component();
         }
-        let given =
-            |option| spec.settings.iter().flatten().rfind(|setting| setting.entry.name == option);
-        let directory = given("chdir").and_then(|setting| setting.value.clone());
-        let needs_no_script =
-            ["help", "usage", "version"].into_iter().any(|option| given(option).is_some());
-        let mut rest = words[used..].iter();
-        spec.script = match (rest.next(), given("wrap")) {
-            _ if needs_no_script => None,
-            (None, _) if given("external").is_some() => None,
-            (None, Some(_)) => None,
-            (Some(word), Some(_)) => {
+    }
+
+    /// Refuses the options that make `submit` do something else than submit.
+    pub(super) fn among_many(self) -> Result<Self> {
+        match ["help", "usage", "version", "wait"].iter().find(|name| self.given(name).is_some()) {
+            Some(name) => Err(Error::invalid(format!("--{name} is only for a single job"))),
+            None => Ok(self),
+        }
+    }
+
+    fn from_words(
+        words: &[OsString],
+        script: impl FnOnce(Option<&OsStr>, &Self) -> Result<Arc<Script>>,
+    ) -> Result<Self> {
+        let (mut spec, rest) = Self::from_options(words)?;
+        let given = |option| spec.given(option).is_some();
+        spec.script = match rest.first() {
+            _ if ["help", "usage", "version"].into_iter().any(given) => None,
+            None if given("wrap") || given("external") => None,
+            Some(word) if given("wrap") => {
                 return Err(Error::invalid(format!(
                     "--wrap takes the whole command as one value, but {word:?} follows it; \
                      put the command in quotes"
                 )));
             }
-            (Some(name), None) if name != "-" => {
-                Some(Script::read(&locate(name, directory.as_deref()))?)
+            name => Some(script(name.map(|name| &**name).filter(|&name| name != "-"), &spec)?),
+        };
+        spec.arguments = rest.iter().skip(1).cloned().collect();
+        let mut line = OsString::from("slurmlink submit");
+        for (at, word) in words.iter().enumerate() {
+            // Other users can read this, and a key is stored only as a hash.
+            if !word.as_encoded_bytes().starts_with(b"--key")
+                && (at == 0 || words[at - 1] != "--key")
+            {
+                line.extend([OsStr::new(" "), word]);
             }
-            _ => Some(Script::from_reader(io::stdin(), None)?),
-        };
-        spec.arguments = rest.cloned().collect();
-        let mut line = OsString::from("slurmlink submit ");
-        // Other users can read this, and a key is stored only as a hash.
-        let is_key = |at: usize| {
-            words[at].as_encoded_bytes().starts_with(b"--key")
-                || (at > 0 && words[at - 1] == "--key")
-        };
-        let shown: Vec<_> =
-            (0..words.len()).filter(|&at| !is_key(at)).map(|at| &*words[at]).collect();
-        line.push(shown.join(OsStr::new(" ")));
+        }
         spec.submit_line = Some(line);
         Ok(spec)
+    }
+
+    fn given(&self, option: &str) -> Option<&Setting> {
+        self.settings.iter().flatten().rfind(|setting| setting.entry.name == option)
+    }
+}
+
+/// The scripts that were named lately, since many jobs share one.
+#[derive(Default)]
+pub struct Scripts(HashMap<(OsString, Option<OsString>), Arc<Script>>);
+
+impl Scripts {
+    pub fn get(&mut self, name: &OsStr, spec: &JobSpec) -> Result<Arc<Script>> {
+        const MOST: usize = 32;
+        let key = (name.to_owned(), spec.given("chdir").and_then(|setting| setting.value.clone()));
+        if let Some(script) = self.0.get(&key) {
+            return Ok(script.clone());
+        }
+        let script = Arc::new(Script::read(&locate(name, key.1.as_deref()))?);
+        if self.0.len() == MOST {
+            self.0.clear();
+        }
+        self.0.insert(key, script.clone());
+        Ok(script)
     }
 }
 

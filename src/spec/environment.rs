@@ -8,9 +8,9 @@ use std::path::Path;
 use bstr::ByteSlice;
 use slurm_sys::Release;
 
+use super::Submitter;
 use super::forms::PROFILES;
 use super::request::{Component, Site};
-use super::submitter;
 use crate::values::{Environment, Error, Result};
 
 /// The job's environment: what `--export` lets through of the submitter's, and the variables that
@@ -18,6 +18,7 @@ use crate::values::{Environment, Error, Result};
 pub fn for_job(
     own: Option<Environment>,
     components: &[Component],
+    submitter: &Submitter,
     here: &Path,
     site: &Site,
 ) -> Result<Environment> {
@@ -28,7 +29,7 @@ pub fn for_job(
     let binds_by_variable = own.get("SBATCH_MEM_BIND").is_some();
     add_option_variables(&mut own, &components[0], site);
     if inherits && !options.get_user_env {
-        submitter::add_limits(&mut own, options.propagate.as_deref(), site)?;
+        submitter.add_limits(&mut own, options.propagate.as_deref(), site)?;
     }
     let mut job = Environment::default();
     if let Some(file) = &options.export_file {
@@ -40,7 +41,7 @@ pub fn for_job(
             job = Environment::default();
         }
     }
-    submitter::add_identity(&mut own, here, options.umask);
+    submitter.add_identity(&mut own, here, options.umask);
     let exported = exported(own, options.export.as_deref(), release);
     if options.export_file.is_some() {
         job.overlay(&exported)

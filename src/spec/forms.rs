@@ -32,7 +32,7 @@ pub struct Value<'a> {
     pub release: Release,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct NodeCounts {
     pub least: u32,
     /// 0 is no limit.
@@ -41,7 +41,7 @@ pub struct NodeCounts {
     pub list: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct WarningSignal {
     pub signal: u16,
     pub seconds: u16,

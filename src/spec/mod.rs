@@ -5,9 +5,13 @@ mod binding;
 mod builder;
 mod command_line;
 mod counts;
+mod dispatcher;
 mod environment;
+mod fold;
 mod foreign;
 mod forms;
+mod graph;
+mod graph_file;
 mod options;
 mod request;
 mod script;
@@ -15,18 +19,27 @@ pub(crate) mod setting;
 mod submitter;
 mod table;
 mod tres;
+mod words;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bstr::ByteSlice;
 
 use slurm_sys::Release;
 
 pub use builder::After;
+pub(crate) use fold::Folder;
+pub use graph::Graph;
+pub(crate) use graph::GraphStep;
 pub(crate) use options::Options;
 pub use options::Reporting;
 pub(crate) use request::{Component, Request, Site};
+pub(crate) use submitter::Submitter;
 pub use table::{option_help, option_names};
 
+use crate::values::key::Fingerprint;
 use crate::values::{Environment, Error, Result};
 use script::Script;
 use setting::{Origin, Setting};
@@ -46,7 +59,7 @@ use table::Scope;
 /// ```
 #[derive(Clone, Debug)]
 pub struct JobSpec {
-    script: Option<Script>,
+    script: Option<Arc<Script>>,
     arguments: Vec<OsString>,
     /// The caller's, for each component; there is at least one list.
     pub(crate) settings: Vec<Vec<Setting>>,
@@ -54,6 +67,9 @@ pub struct JobSpec {
     environment: Option<Environment>,
     submit_directory: Option<PathBuf>,
     submit_line: Option<OsString>,
+    default_name: Option<OsString>,
+    /// Where it was read, if that was among others.
+    pub(crate) origin: Origin,
 }
 
 impl Default for JobSpec {
@@ -66,6 +82,8 @@ impl Default for JobSpec {
             environment: None,
             submit_directory: None,
             submit_line: None,
+            default_name: None,
+            origin: Origin::Caller,
         }
     }
 }
@@ -83,14 +101,14 @@ impl JobSpec {
 
     /// A job that runs the script `text`, with its directives.
     pub fn from_script(text: impl AsRef<[u8]>) -> Result<Self> {
-        Ok(Self { script: Some(Script::parse(text.as_ref(), None)?), ..Self::default() })
+        Ok(Self { script: Some(Script::parse(text.as_ref(), None)?.into()), ..Self::default() })
     }
 
     /// A job that runs the script in the file `path`, which is read now.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-        Ok(Self { script: Some(Script::read(&path)?), ..Self::default() })
+        Ok(Self { script: Some(Script::read(&path)?.into()), ..Self::default() })
     }
 
     /// Sets the option that sbatch calls `--{option}`. A flag takes `None`.
@@ -153,6 +171,40 @@ impl JobSpec {
         setting::in_any_release(|release| setting::add_up(&flags, release))
             .unwrap_or_default()
             .reporting
+    }
+
+    /// Tells this job from others that might take its place in a batch. A script that has a name
+    /// is known by that, so mending it does not make every job a new one.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let mut all = Fingerprint::default();
+        for setting in self.settings.iter().flatten() {
+            let name = setting.abbreviation.as_deref().unwrap_or(setting.entry.name);
+            all.add(name).add(setting.value.as_deref().unwrap_or_default().as_encoded_bytes());
+        }
+        match self.script.as_deref() {
+            Some(Script { path: Some(path), .. }) => all.add(path.as_os_str().as_encoded_bytes()),
+            script => all.add(script.map_or(&[][..], |script| script.text.as_bytes())),
+        };
+        let variables = self.variables.iter().flat_map(|(name, value)| [name, value]);
+        self.arguments
+            .iter()
+            .chain(variables)
+            .for_each(|word| _ = all.add(word.as_encoded_bytes()));
+        all.finish()
+    }
+
+    /// Whether it waits for the jobs of its name that were submitted before it.
+    pub(crate) fn minds_its_order(&self) -> bool {
+        let scripted = self.script.iter().flat_map(|script| &script.components);
+        let mut lists =
+            scripted.chain(&self.settings).flatten().filter(|it| it.entry.name == "dependency");
+        lists.any(|it| {
+            it.value.as_ref().is_some_and(|list| list.as_encoded_bytes().contains_str("singleton"))
+        })
+    }
+
+    pub(crate) fn script_size(&self) -> usize {
+        self.script.as_ref().map_or(0, |script| script.text.as_bytes().len())
     }
 
     fn push(&mut self, setting: Setting) {

@@ -8,7 +8,7 @@ use super::forms::{NodeCounts, WarningSignal};
 use crate::values::{ArraySpec, Memory, TimeLimit};
 
 /// `None` and `false` are "not given".
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     pub account: Option<OsString>,
     pub accounting_frequency: Option<String>,
@@ -125,7 +125,7 @@ pub struct Options {
 }
 
 /// The options that say what a submitter does and prints, for a front end to act on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Reporting {
     /// `--help`: describe the options and submit nothing.

@@ -11,7 +11,7 @@ use slurm_sys::Release;
 use super::forms::flag;
 use super::options::Options;
 use super::tres::Tres;
-use super::{JobSpec, counts, environment};
+use super::{JobSpec, Submitter, counts, environment};
 use crate::values::key::{Candidate, Key};
 use crate::values::{Environment, Error, ErrorKind, Result};
 
@@ -35,17 +35,30 @@ pub struct Site {
     pub governors: u32,
     /// `CpuFreqDef`.
     pub default_governor: u32,
+    /// `MaxArraySize`.
+    pub array_size: u32,
+    /// `JobFileAppend`.
+    pub appends_output: bool,
     /// `CliFilterPlugins`.
     pub cli_filters: String,
 }
 
 impl Site {
     pub fn largest_script(&self) -> usize {
-        let set = self
-            .scheduler_parameters
+        self.scheduler_number("max_script_size=").unwrap_or(4 << 20)
+    }
+
+    /// How many tasks an array that starts at 0 may have.
+    pub fn largest_array(&self) -> usize {
+        self.scheduler_number("max_array_tasks=")
+            .unwrap_or(usize::MAX)
+            .min(self.array_size as usize)
+    }
+
+    fn scheduler_number(&self, prefix: &str) -> Option<usize> {
+        self.scheduler_parameters
             .split(',')
-            .find_map(|item| item.trim().strip_prefix("max_script_size="));
-        set.and_then(|size| size.parse().ok()).unwrap_or(4 << 20)
+            .find_map(|item| item.trim().strip_prefix(prefix)?.parse().ok())
     }
 }
 
@@ -78,8 +91,8 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(spec: &JobSpec, site: &Site) -> Result<Self> {
-        let mut request = Self { is_batch: true, ..Self::without_script(spec, site)? };
+    pub fn new(spec: &JobSpec, site: &Site, submitter: &Submitter) -> Result<Self> {
+        let mut request = Self { is_batch: true, ..Self::without_script(spec, site, submitter)? };
         if request.options().flags & flag::EXTERNAL != 0 {
             if spec.script.is_some() || request.options().wrap.is_some() {
                 return Err(Error::invalid("an --external job has no script"));
@@ -98,18 +111,13 @@ impl Request {
         Ok(request)
     }
 
-    pub fn without_script(spec: &JobSpec, site: &Site) -> Result<Self> {
-        let own = spec.environment.clone().unwrap_or_else(Environment::of_process);
-        let here = spec
-            .submit_directory
-            .as_deref()
-            .map_or_else(std::env::current_dir, std::path::absolute);
-        let here = here.map_err(|error| Error::system("find the working directory", error))?;
+    pub fn without_script(spec: &JobSpec, site: &Site, submitter: &Submitter) -> Result<Self> {
+        let (own, here) = (submitter.environment(spec), submitter.directory(spec)?);
         let path = spec.script.as_ref().and_then(|script| script.path.as_deref());
         let host_file = own.get("SLURM_HOSTFILE").map(|file| file.to_string_lossy().into_owned());
-        let all = spec.options(&own, site.release)?.into_iter();
+        let all = spec.options(own, site.release)?.into_iter();
         let components =
-            all.map(|options| Component::new(options, path, &here, host_file.clone(), site));
+            all.map(|options| Component::new(options, spec, &here, host_file.clone(), site));
         let mut components = components.collect::<Result<Vec<_>>>()?;
 
         let options = &components[0].options;
@@ -117,7 +125,7 @@ impl Request {
         // The submitter's variables may hold its secrets, so another user gets them only on request.
         let shares = stranger.is_none() || spec.environment.is_some() || options.export.is_some();
         let mut environment =
-            environment::for_job(shares.then_some(own), &components, &here, site)?;
+            environment::for_job(shares.then(|| own.clone()), &components, submitter, &here, site)?;
         if let Some(user) = stranger.as_ref().filter(|_| !shares) {
             ["USER", "LOGNAME"].iter().for_each(|name| environment.set(name, &user.name));
             environment.set("HOME", &user.dir);
@@ -156,6 +164,38 @@ impl Request {
         &self.components[0].options
     }
 
+    /// Adds `conditions` to the job's own dependencies, and has Slurm cancel it if they fail.
+    pub fn depend_on(&mut self, conditions: &str) -> Result<()> {
+        const LONGEST: usize = 128 << 10;
+        if conditions.is_empty() {
+            return Ok(());
+        }
+        let mut list = OsString::from(conditions);
+        match &self.options().dependency {
+            Some(own) if own.as_bytes().contains(&b'?') => {
+                return Err(Error::invalid(
+                    "Slurm cannot join a --dependency that has `?` to others",
+                ));
+            }
+            Some(own) if !own.is_empty() => list.extend([OsStr::new(","), own]),
+            _ => {}
+        }
+        // It is also a variable, and the kernel takes none longer.
+        if list.len() + 32 > LONGEST {
+            return Err(Error::invalid(
+                "it waits for more jobs than fit in Slurm's 128 KiB; put steps between",
+            ));
+        }
+        self.environment.set("SLURM_JOB_DEPENDENCY", &list);
+        for Component { options, .. } in &mut self.components {
+            options.dependency = Some(list.clone());
+            if options.flags & flag::KEEP_ON_INVALID_DEPENDENCY == 0 {
+                options.flags |= flag::KILL_ON_INVALID_DEPENDENCY;
+            }
+        }
+        Ok(())
+    }
+
     pub fn stand_as_candidate(&mut self, key: Key) {
         let Options { hold, mail_user, priority, .. } = self.options();
         self.candidate = Some(Candidate {
@@ -174,7 +214,7 @@ impl Request {
 impl Component {
     fn new(
         mut options: Options,
-        script: Option<&Path>,
+        spec: &JobSpec,
         here: &Path,
         host_file: Option<String>,
         site: &Site,
@@ -183,12 +223,7 @@ impl Component {
         if let Some(frequency) = &mut options.cpu_frequency {
             frequency.govern(site).map_err(|error| error.at("--cpu-freq"))?;
         }
-        let default_name = match script.and_then(Path::file_name) {
-            _ if options.wrap.is_some() => Some(OsStr::new("wrap")),
-            _ if options.flags & flag::EXTERNAL != 0 => Some(OsStr::new("external")),
-            name => name,
-        };
-        options.name = options.name.or(default_name.map(Into::into));
+        options.name = name(spec, &options).map(Into::into);
         let directory = options.directory.as_ref().map_or(here.into(), |dir| here.join(dir));
         options.input.get_or_insert_with(|| "/dev/null".into());
         for file in
@@ -201,6 +236,16 @@ impl Component {
         let least_cpus = counts::derive(&mut options, host_file, site.release)?;
         Ok(Self { options, tres, least_cpus })
     }
+}
+
+/// A script from standard input gives none.
+pub fn name<'a>(spec: &'a JobSpec, options: &'a Options) -> Option<&'a OsStr> {
+    let given = options.name.as_deref().or(spec.default_name.as_deref());
+    given.or_else(|| match &spec.script {
+        _ if options.wrap.is_some() => Some(OsStr::new("wrap")),
+        _ if options.flags & flag::EXTERNAL != 0 => Some(OsStr::new("external")),
+        script => script.as_ref()?.path.as_ref()?.file_name(),
+    })
 }
 
 /// What sbatch refuses by itself, and the controller would take.
@@ -251,7 +296,7 @@ pub fn checked_name(name: &OsStr) -> Result<&OsStr> {
         .ok_or_else(|| Error::invalid(format!("{name:?} cannot be a variable's name")))
 }
 
-fn script_text(spec: &JobSpec, options: &Options) -> Result<Arc<CString>> {
+pub fn script_text(spec: &JobSpec, options: &Options) -> Result<Arc<CString>> {
     let with_nul = |_| Error::invalid("a script cannot hold a NUL byte");
     let script = match (&spec.script, &options.wrap) {
         (Some(script), None) => script.text.clone(),

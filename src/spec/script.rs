@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 use super::arguments;
 use super::foreign::Foreign;
 use super::setting::{Origin, Setting};
-use crate::values::{Error, Result};
+use crate::values::{Error, Result, lines};
 
 /// The most that any site's `max_script_size` can be.
 const LARGEST: usize = 512 << 20;
@@ -66,10 +66,10 @@ fn clean(text: &[u8]) -> Result<CString, (usize, Error)> {
     if text.len() > LARGEST {
         return Err(wrong(1, "it is larger than 512 MiB, the most that Slurm takes"));
     }
-    if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
+    if lines::is_utf16(text) {
         return Err(wrong(1, "it is saved as UTF-16; save it as UTF-8"));
     }
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let text = lines::without_mark(text);
     if !text.starts_with(b"#!") {
         return Err(wrong(
             1,

@@ -68,7 +68,7 @@ impl Setting {
     /// Fails if no release would take it.
     pub fn checked(self) -> Result<Self> {
         let quietly = |release| {
-            tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), || {
+            tracing::dispatcher::with_default(&tracing::Dispatch::none(), || {
                 self.apply(&mut Options::default(), release)
             })
         };

@@ -9,7 +9,7 @@ use super::{Error, digits};
 const LAST_INDEX: u32 = 4_000_000;
 
 /// The indices of a job array, as `--array` gives them: `1-100`, `0-15:4,99` or `1-1000%20`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ArraySpec {
     text: String,
     count: u32,

@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};
 
-use super::{Error, digits};
+use super::{Error, Lines, digits};
 
 /// Names a job, a whole array or heterogeneous job, or one part of either.
 ///
@@ -47,6 +47,20 @@ impl JobId {
     /// The whole job that now has `number`.
     pub fn new(number: u32) -> Self {
         Self { number, part: Part::Whole, token: None, cluster: None }
+    }
+
+    /// The id at the end of each line, as `slurmlink submit-many` and `slurmlink graph` print them.
+    pub fn from_lines(lines: Lines) -> Result<Vec<Self>, Error> {
+        let name = lines.name();
+        let read = |(number, line): (usize, Vec<u8>)| {
+            let id = String::from_utf8_lossy(&line)
+                .split_whitespace()
+                .last()
+                .unwrap_or_default()
+                .parse();
+            id.map_err(|error: Error| error.at(format_args!("{name}, line {number}")))
+        };
+        lines.map(|line| read(line?)).collect()
     }
 
     /// One task of this array.

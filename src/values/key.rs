@@ -15,6 +15,8 @@ use super::{Error, Result};
 /// Above any real session id. Tags also stay below what tools would print as negative.
 const LOWEST_TAG: u32 = 1 << 23;
 const SPELLED_BITS: u32 = 48;
+const PLACES: u64 = (1 << 24) - 1;
+const BATCH_TAG: u32 = 0x3ff << 20;
 const LOST: &str = "slurmlink-lost-";
 
 /// A hashed key.
@@ -53,6 +55,30 @@ impl Key {
         Ok(Self { tag, bits: word(8) >> (64 - SPELLED_BITS) })
     }
 
+    /// The key of the job at `place` in the batch that has this key. 34 of its bits say which batch,
+    /// 24 are the place, and 20 come from the job's fingerprint.
+    pub fn member(self, place: usize, fingerprint: u64) -> Result<Self> {
+        if place as u64 > PLACES {
+            return Err(Error::invalid(format!("a key covers at most {PLACES} jobs")));
+        }
+        let own = Fingerprint::default()
+            .add(fingerprint.to_le_bytes())
+            .add((place as u64).to_le_bytes())
+            .finish();
+        let tag = 1 << 30 | (self.tag & BATCH_TAG) | (own % ((1 << 20) - 1)) as u32;
+        Ok(Self { tag, bits: self.bits & !PLACES | place as u64 })
+    }
+
+    pub fn is_member_of(self, batch: Self) -> bool {
+        (self.tag ^ batch.tag) & BATCH_TAG == 0
+            && (self.bits ^ batch.bits) & !PLACES == 0
+            && self != batch
+    }
+
+    pub fn place(self) -> u32 {
+        (self.bits & PLACES) as u32
+    }
+
     /// A key for a submission that had none, and got no reply. `salt` makes it unique.
     pub fn text_for_lost(tag: u32, salt: u64) -> String {
         format!("{LOST}{tag:08x}-{salt:016x}")
@@ -82,6 +108,22 @@ impl Key {
             rest = rest.strip_prefix(b"./").or(rest.strip_prefix(b"/"))?;
         }
         rest.starts_with(b"./").then_some(Self { tag, bits })
+    }
+}
+
+/// A hash of some fields that is the same in every version.
+#[derive(Default)]
+pub struct Fingerprint(Sha256);
+
+impl Fingerprint {
+    pub fn add(&mut self, field: impl AsRef<[u8]>) -> &mut Self {
+        self.0.update((field.as_ref().len() as u64).to_le_bytes());
+        self.0.update(field);
+        self
+    }
+
+    pub fn finish(&mut self) -> u64 {
+        u64::from_be_bytes(self.0.finalize_reset()[..8].try_into().expect("8 bytes"))
     }
 }
 

@@ -363,3 +363,14 @@ impl Allocation {
         self.start_sh(line).finish()
     }
 }
+
+/// What a line of bash leaves on a terminal, escape codes and all.
+pub fn on_terminal(line: &str) -> String {
+    let quiet = ["-qec", line, "/dev/null"];
+    run(command("script", &quiet).env("SHELL", "/bin/bash")).out
+}
+
+/// A line of bash that prints the most memory that `words` held, in KiB.
+pub fn peak_memory(words: &str) -> String {
+    format!("/usr/bin/time -f %M -o peak {words} > /dev/null && cat peak")
+}

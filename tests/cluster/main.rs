@@ -3,6 +3,7 @@
 //! A test whose name has `_on_every_release` also runs on the newer Slurm releases, and one whose
 //! name ends in `_as_root` needs root rights.
 
+mod bulk;
 mod c_abi;
 mod command;
 mod control;
@@ -11,10 +12,12 @@ mod events;
 mod every_mpi;
 mod exactly_once;
 mod fixture;
+mod graph;
 mod guest;
 mod launcher;
 mod library;
 mod outcomes;
+mod pack;
 mod placement;
 mod pool;
 mod releases;

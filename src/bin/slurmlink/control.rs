@@ -2,15 +2,24 @@
 
 use std::ffi::OsString;
 
-use slurmlink::{Action, Client, JobId, JobUpdate, Reach, TimeLimit};
+use slurmlink::{Action, Client, JobId, JobUpdate, Lines, Reach, TimeLimit};
 
 use crate::Status;
 
 #[derive(clap::Args)]
 pub struct Jobs {
-    /// Jobs, such as 12, 12_3 (an array task) or 12+1 (a component)
+    /// Jobs, such as 12, 12_3 (an array task) or 12+1 (a component); - reads them from standard input
     #[arg(required = true, value_name = "ID", value_delimiter = ',')]
-    pub ids: Vec<JobId>,
+    ids: Vec<String>,
+}
+
+impl Jobs {
+    pub fn ids(&self) -> slurmlink::Result<Vec<JobId>> {
+        match &self.ids[..] {
+            [only] if only == "-" => JobId::from_lines(Lines::open("-")?),
+            ids => ids.iter().map(|id| id.parse()).collect(),
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -72,7 +81,7 @@ struct Changes {
 }
 
 pub fn act(jobs: Jobs, action: Action) -> Status {
-    let results = Client::open()?.act_on_many(&jobs.ids, &action)?;
+    let results = Client::open()?.act_on_many(&jobs.ids()?, &action)?;
     let failures = results.iter().filter_map(|result| result.as_ref().err()).map(crate::complain);
     Ok((failures.count() > 0).into())
 }

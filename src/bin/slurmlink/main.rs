@@ -6,6 +6,8 @@ mod doctor;
 mod events;
 mod jobs;
 mod manual;
+mod many;
+mod progress;
 mod run;
 mod sandbox;
 mod submit;
@@ -31,6 +33,10 @@ struct Arguments {
 enum Command {
     /// Submit a batch job; takes sbatch's options
     Submit(submit::Arguments),
+    /// Submit a job for each line of sbatch's arguments, and print the ids
+    SubmitMany(many::Many),
+    /// Submit named steps that depend on each other, from a TOML file
+    Graph(many::GraphArguments),
     /// List jobs
     Jobs(jobs::Arguments),
     /// Wait for jobs to end; fails unless all of them completed
@@ -67,6 +73,8 @@ enum Command {
     Run(run::Arguments),
     /// Keep agents up while a command runs, for every `run` below it
     Pool(run::Pool),
+    /// Run each line of a file on the allocation's next free cores
+    Pack(run::Pack),
     /// Run a command against a private, real Slurm cluster
     Sandbox(sandbox::Arguments),
     /// Show what slurmlink finds, and what is wrong
@@ -99,6 +107,9 @@ fn main() -> ExitCode {
     };
     let status = match command {
         Command::Submit(arguments) => submit::run(arguments),
+        Command::SubmitMany(arguments) => many::submit_many(arguments),
+        Command::Graph(arguments) => many::graph(arguments),
+        Command::Pack(arguments) => run::pack(arguments),
         Command::Jobs(arguments) => jobs::run(arguments),
         Command::Wait(arguments) => wait::run(arguments),
         Command::Cancel(jobs) => control::act(jobs, Action::Cancel),
@@ -137,7 +148,8 @@ fn main() -> ExitCode {
 }
 
 fn complain(message: impl std::fmt::Display) {
-    let _ = io::stderr().write_all(format!("slurmlink: {message}\n").as_bytes());
+    let line = format!("slurmlink: {message}\n");
+    let _ = progress::aside(|| io::stderr().write_all(line.as_bytes()));
 }
 
 /// Prints each item as one line of JSON.

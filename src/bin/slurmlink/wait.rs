@@ -23,7 +23,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Status {
     let timeout = arguments.timeout.map(Duration::from_secs);
-    let jobs = Client::open()?.wait_all(&arguments.jobs.ids, timeout)?;
+    let jobs = Client::open()?.wait_all(&arguments.jobs.ids()?, timeout)?;
     if arguments.json {
         crate::print_json(&jobs)?;
     } else {

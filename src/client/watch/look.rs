@@ -44,10 +44,7 @@ pub fn look(
     let mut seen = HashSet::new();
     // Once a job has been seen, a later one with its number is not the one that is followed.
     let usurps = |job: &Job| {
-        !is_owned(&job)
-            && !cursor.told.contains_key(&job.id)
-            && !new.iter().any(|&id| job.answers_to(id))
-            && cursor.has_told_of(job.id)
+        !is_owned(&job) && cursor.has_told_of(job.id) && !new.iter().any(|&id| job.answers_to(id))
     };
     jobs.retain(|job| seen.insert(job.id) && (cursor.told.contains_key(&job.id) || !usurps(job)));
 

@@ -78,6 +78,17 @@ pub fn for_node(start: &Start, node: usize, local: &[u32], serves_pmix: bool) ->
     environment
 }
 
+/// A command of a pack has a rank's CPUs and GPUs, but must not take itself for one of many.
+pub fn for_chore(environment: Environment, start: &Start, seat: u32) -> Environment {
+    let mut environment = for_rank(environment, start, seat, 0);
+    environment.retain(|name, _| !has_prefix(name, &["MPI_LOCAL", "SLURM_STEP", "SLURM_GTIDS"]));
+    for name in ["SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NNODES"] {
+        set(&mut environment, name, 1);
+    }
+    ["SLURM_PROCID", "SLURM_NODEID"].iter().for_each(|name| set(&mut environment, name, 0));
+    environment
+}
+
 /// Adds what differs from rank to rank.
 pub fn for_rank(
     mut environment: Environment,

@@ -1,12 +1,15 @@
 //! The agent: one process on each node that runs ranks for a launcher, until their link closes.
 
+mod chores;
 mod claims;
 mod contact;
 mod environment;
 mod output;
 mod pmix;
+mod process;
 mod rank;
 mod reaper;
+mod steering;
 mod task;
 
 use std::cell::RefCell;

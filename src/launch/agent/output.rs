@@ -80,7 +80,7 @@ impl Output {
         }
     }
 
-    async fn send(&self, rank: u32, stream: Stream, mut bytes: Vec<u8>) {
+    pub async fn send(&self, rank: u32, stream: Stream, mut bytes: Vec<u8>) {
         if self.label {
             let label = format!("[{rank}] ");
             bytes = bstr::concat(

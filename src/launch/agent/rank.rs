@@ -1,39 +1,27 @@
-//! One rank's process, from fork to the last of its output.
+//! One rank: its process, and its side of PMI.
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use nix::unistd::Pid;
 use tokio::net::UnixStream;
-use tokio::net::unix::pipe;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::oneshot;
 
 use super::environment::Environment;
+use super::process::Process;
 use super::reaper::End;
 use super::task::Shared;
 use crate::kernel::process::shell_status;
-use crate::kernel::spawn::{self, Extras, Lifeline};
-use crate::launch::message::{Failure, FailureKind, Report, Start, Stream};
+use crate::launch::message::{Failure, FailureKind, Report, Start};
 use crate::launch::pmi::{self, Progress};
 
-/// How long what a rank left running, such as a `tee`, gets to finish its output.
-const LINGER: Duration = Duration::from_millis(500);
-
 pub struct Rank {
-    pub pid: Pid,
-    /// Rank 0's standard input.
-    pub input: Option<pipe::Sender>,
+    pub process: Process,
     number: u32,
     program_number: usize,
-    lifeline: Lifeline,
-    end: oneshot::Receiver<End>,
     pmi: UnixStream,
-    output: pipe::Receiver,
-    error: pipe::Receiver,
 }
 
 impl Rank {
@@ -56,51 +44,22 @@ impl Rank {
             .env_clear()
             .envs(environment)
             .envs(start.protocol.pmi.then(|| ("PMI_FD", theirs.as_raw_fd().to_string())))
-            .stdin(if number == 0 { Stdio::piped() } else { Stdio::null() })
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let extras = Extras {
-            cpus,
-            inherit: start.protocol.pmi.then(|| theirs.as_fd()),
-            open_files: Some(agent.open_files),
-        };
-        let (child, lifeline) = spawn::tethered(command, &extras)?;
-        let pid = Pid::from_raw(child.id() as i32);
-        let reader =
-            |pipe: Option<OwnedFd>| pipe::Receiver::from_owned_fd(pipe.expect("it is piped"));
-        Ok(Self {
-            pid,
-            number,
-            program_number,
-            lifeline,
-            end: agent.reaper.watch(pid),
-            pmi: UnixStream::from_std(pmi)?,
-            input: child.stdin.map(|pipe| pipe::Sender::from_owned_fd(pipe.into())).transpose()?,
-            output: reader(child.stdout.map(Into::into))?,
-            error: reader(child.stderr.map(Into::into))?,
-        })
+            .stdin(if number == 0 { Stdio::piped() } else { Stdio::null() });
+        let process =
+            Process::spawn(agent, command, cpus, start.protocol.pmi.then(|| theirs.as_fd()))?;
+        Ok(Self { process, number, program_number, pmi: UnixStream::from_std(pmi)? })
     }
 
-    /// Serves the rank and reports how it ends. Afterwards nothing is left of its process group.
+    /// Serves the rank and reports how it ends.
     pub async fn attend(self, shared: &Shared) {
-        let Self { number: rank, program_number, lifeline, end, pmi, output, error, .. } = self;
+        let Self { number: rank, program_number, pmi, process } = self;
         let progress = &shared.progress[&rank];
         let fail = |failure| shared.reporter.send(Report::Failed { rank, failure });
-        let (killed, writers_killed) = watch::channel(false);
-        let (drained, all_read) = oneshot::channel();
-
-        let streams = async {
-            tokio::join!(
-                shared.output.carry(output, rank, Stream::Output, writers_killed.clone()),
-                shared.output.carry(error, rank, Stream::Error, writers_killed.clone()),
-            );
-            drained.send(())
-        };
         let serve = async {
             pmi::serve(pmi, rank, program_number, &shared.exchange, progress).await.map(fail);
             std::future::pending().await
         };
-        let life = async {
+        let life = async |end: oneshot::Receiver<End>| {
             // An abort that the rank sent before it died is the better explanation, so it goes first.
             let status = tokio::select! { biased; never = serve => never, status = end => status };
             // Lets the launch take in what libpmix has queued about the rank.
@@ -111,11 +70,8 @@ impl Rank {
                 None if shared.left[usize::from(silent)].replace(true) => {}
                 None => shared.reporter.send(Report::Left { rank, silent }),
             }
-            let _ = tokio::time::timeout(LINGER, all_read).await;
-            drop(lifeline);
-            killed.send_replace(true);
         };
-        let _ = tokio::join!(streams, life);
+        process.attend(&shared.output, rank, life).await
     }
 }
 

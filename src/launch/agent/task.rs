@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::rc::Rc;
-use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
@@ -14,19 +13,16 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until};
 
 use super::environment;
 use super::output::Output;
 use super::rank::Rank;
-use super::{Reporter, claims, pmix};
+use super::steering::Steering;
+use super::{Reporter, chores, claims, pmix};
 use crate::kernel::libpmix::{Call, Release};
 use crate::launch::message::{Failure, Order, Program, Report, Start};
 use crate::launch::placement::Seat;
 use crate::launch::pmi::{Exchange, Progress};
-
-/// Between the TERM and the KILL of an abort.
-const GRACE: Duration = Duration::from_secs(1);
 
 /// What a launch's ranks on this node share.
 pub struct Shared {
@@ -45,7 +41,7 @@ struct Task<'a> {
     pids: Vec<Pid>,
     ranks: JoinSet<()>,
     input: Option<(mpsc::UnboundedSender<ByteBuf>, JoinSet<()>)>,
-    kill_at: Option<Instant>,
+    steering: Steering,
 }
 
 /// Runs the ranks of `start`'s member `node`, and returns when all have ended.
@@ -64,6 +60,9 @@ pub async fn run(
         .seated
         .borrow_mut()
         .insert(reporter.launch, seats.iter().flat_map(|seat| seat.own.clone()).collect());
+    if start.is_pack {
+        return chores::run(reporter, &start, node, &local, &seats, orders).await;
+    }
     let pmi_reporter = reporter.clone();
     let shared = Rc::new(Shared {
         reporter: reporter.clone(),
@@ -88,12 +87,11 @@ pub async fn run(
         pids: Vec::new(),
         ranks: JoinSet::new(),
         input: None,
-        kill_at: None,
+        steering: Steering::new(reporter.clone()),
     };
     task.spawn_all(&start, node, &local, &seats, claims.is_empty());
 
     loop {
-        let kill_at = task.kill_at;
         let pmix_call = async { task.pmix.as_mut()?.calls.recv().await };
         tokio::select! {
             // A rank's last call comes before its end, and must be heard before it.
@@ -104,10 +102,7 @@ pub async fn run(
                 Some(ended) => ended.expect("a rank's task does not panic"),
                 None => return,
             },
-            () = sleep_until(kill_at.unwrap_or_else(Instant::now)), if kill_at.is_some() => {
-                task.signal_all(Signal::SIGKILL);
-                task.kill_at = None;
-            }
+            () = task.steering.grace_over() => agent.reaper.signal_groups(task.pids.iter().copied(), Signal::SIGKILL),
         }
     }
 }
@@ -138,7 +133,7 @@ impl Task<'_> {
                 Ok(rank) => rank,
                 Err(failure) => return reporter.send(Report::Failed { rank: number, failure }),
             };
-            if let Some(pipe) = rank.input.take() {
+            if let Some(pipe) = rank.process.input.take() {
                 let (input, pieces) = mpsc::unbounded_channel();
                 self.input.insert((input, JoinSet::new())).1.spawn_local(feed(
                     pipe,
@@ -146,7 +141,7 @@ impl Task<'_> {
                     reporter.clone(),
                 ));
             }
-            self.pids.push(rank.pid);
+            self.pids.push(rank.process.pid);
             let shared = self.shared.clone();
             self.ranks.spawn_local(async move { rank.attend(&shared).await });
         }
@@ -155,27 +150,13 @@ impl Task<'_> {
     fn on_order(&mut self, order: Order) {
         match order {
             Order::Input(bytes) => drop(self.input.as_ref().map(|(input, _)| input.send(bytes))),
-            Order::OutputTaken(length) => self.shared.output.taken(length),
             Order::FenceDone(pairs) => match self.in_pmix_fence.take() {
                 Some(release) => {
                     release.with(pairs.into_iter().flat_map(|(_, data)| data.into_vec()).collect())
                 }
                 None => self.shared.exchange.finish_fence(pairs),
             },
-            Order::Signal(number) => {
-                if number == Signal::SIGTERM as i32 {
-                    self.shared.reporter.send(Report::Terminated);
-                }
-                Signal::try_from(number).into_iter().for_each(|signal| self.signal_all(signal))
-            }
-            Order::Abort | Order::Abandon => {
-                if matches!(order, Order::Abandon) {
-                    self.shared.output.discard();
-                }
-                self.signal_all(Signal::SIGTERM);
-                self.kill_at = self.kill_at.or(Some(Instant::now() + GRACE));
-            }
-            Order::Start(_) => {}
+            order => self.steering.obey(&order, &self.shared.output, self.pids.iter().copied()),
         }
     }
 
@@ -197,10 +178,6 @@ impl Task<'_> {
                 reporter.send(Report::Fence(vec![(ByteBuf::new(), data.into())]));
             }
         }
-    }
-
-    fn signal_all(&self, signal: Signal) {
-        self.shared.reporter.agent.reaper.signal_groups(self.pids.iter().copied(), signal);
     }
 }
 

@@ -49,6 +49,8 @@ impl Abi for Calls {
                     controller_parameters: string(config.slurmctld_params),
                     governors: config.cpu_freq_govs,
                     default_governor: config.cpu_freq_def,
+                    array_size: config.max_array_sz,
+                    appends_output: config.job_file_append != 0,
                     cli_filters: string(config.cli_filter_plugins),
                 },
                 cluster: string(config.cluster_name),
@@ -116,8 +118,8 @@ impl Abi for Calls {
         accounting::jobs(&self.0, cluster, numbers)
     }
 
-    fn act(&self, id: JobId, action: &Action) -> Result<Vec<i32>, Fault> {
-        control::act(&self.0, id, action)
+    fn act(&self, jobs: &str, action: &Action) -> Result<Vec<i32>, Fault> {
+        control::act(&self.0, jobs, action)
     }
 
     fn act_on_many(

@@ -30,9 +30,9 @@ pub fn act_on_many(
 }
 
 /// The error numbers of the array tasks for which it failed, and a 0 for those where it did not.
-pub fn act(api: &Api, id: JobId, action: &Action) -> Result<Vec<i32>, Fault> {
+pub fn act(api: &Api, jobs: &str, action: &Action) -> Result<Vec<i32>, Fault> {
     let mut strings = Strings::default();
-    let name = strings.add(Some(id.to_string()));
+    let name = strings.add(Some(jobs));
     let mut job = descriptor::blank(api);
     job.job_id_str = name;
     match action {
