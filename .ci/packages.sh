@@ -3,7 +3,10 @@
 
 for_build=(gcc libc6-dev libclang-dev libhwloc-dev libudev-dev pkg-config libslurm-dev)
 for_demo=(slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge mpich libmpich-dev)
-for_lint=(git shellcheck python3-venv)
+for_host_tests=(git shellcheck python3-venv cmake dpkg-dev rpm libxml2-utils openssl libperl-critic-perl
+    globus-scheduler-event-generator-progs globus-seg-job-manager globus-gram-job-manager-pbs-setup-seg
+    globus-gatekeeper globus-gram-job-manager globus-gram-job-manager-slurm globus-gram-client-tools
+    globus-proxy-utils)
 for_tests=(make g++ gfortran binutils mount procps iproute2 strace time valgrind libpmi2-0-dev libpmix-dev
     openmpi-bin libopenmpi-dev python3-mpi4py slurmdbd slurm-wlm-mysql-plugin mariadb-server)
 

@@ -32,6 +32,26 @@
 #define SLK_JOB_ID_TEXT_SIZE 128
 
 /**
+ * For slk_graph_depend: the earlier step must have completed.
+ */
+#define SLK_AFTER_SUCCESS 0
+
+/**
+ * For slk_graph_depend: it must have ended without completing.
+ */
+#define SLK_AFTER_FAILURE 1
+
+/**
+ * For slk_graph_depend: it must have ended in any way.
+ */
+#define SLK_AFTER_END 2
+
+/**
+ * For slk_graph_depend: it must have started.
+ */
+#define SLK_AFTER_START 3
+
+/**
  * For slk_plan_text: nodes, sockets, cores and ranks, for people.
  */
 #define SLK_PLAN_MAP 0
@@ -272,6 +292,11 @@ typedef struct slk_client slk_client;
 typedef struct slk_event slk_event;
 
 /**
+ * Named steps, each a job, and which must wait for which.
+ */
+typedef struct slk_graph slk_graph;
+
+/**
  * One job, array task or heterogeneous component, as Slurm reported it at one moment.
  */
 typedef struct slk_job slk_job;
@@ -287,10 +312,20 @@ typedef struct slk_job_list slk_job_list;
 typedef struct slk_plan slk_plan;
 
 /**
+ * How a call went for each of many jobs.
+ */
+typedef struct slk_results slk_results;
+
+/**
  * A batch job to submit: a script or a command, and sbatch's options for it. It can be submitted
  * any number of times.
  */
 typedef struct slk_spec slk_spec;
+
+/**
+ * Rows with named columns, as they were at one moment. Later versions may add columns.
+ */
+typedef struct slk_table slk_table;
 
 /**
  * Follows any number of jobs, in a number of requests that does not grow with them. It asks the
@@ -359,10 +394,96 @@ typedef struct {
 } slk_job_id;
 
 /**
+ * Which jobs to list. Zero all of it, set `size`, then set what you need. NULL allows any.
+ */
+typedef struct {
+    /**
+     * sizeof(slk_job_filter), so that the struct can grow.
+     */
+    size_t size;
+    /**
+     * Names or numbers, with commas between.
+     */
+    const char *users;
+    /**
+     * Such as "PENDING,RUNNING".
+     */
+    const char *states;
+    /**
+     * With commas between.
+     */
+    const char *partitions;
+    /**
+     * One job name.
+     */
+    const char *name;
+} slk_job_filter;
+
+/**
+ * A reservation to make. Zero all of it, set `size`, then set what you need.
+ */
+typedef struct {
+    /**
+     * sizeof(slk_reservation_options), so that the struct can grow.
+     */
+    size_t size;
+    /**
+     * NULL lets Slurm choose.
+     */
+    const char *name;
+    /**
+     * 0 is now.
+     */
+    int64_t start_time;
+    /**
+     * When it ends.
+     */
+    int64_t end_time;
+    /**
+     * A host list; or else give node_count.
+     */
+    const char *nodes;
+    /**
+     * How many nodes.
+     */
+    int64_t node_count;
+    /**
+     * The partition that they come from.
+     */
+    const char *partition;
+    /**
+     * Who may use it, with commas between.
+     */
+    const char *users;
+    /**
+     * Which accounts may use it.
+     */
+    const char *accounts;
+} slk_reservation_options;
+
+/**
  * Takes one line, which is valid only during the call. It may be called from any thread that uses
  * slurmlink, from several at once, and must not itself call slurmlink.
  */
 typedef void (*slk_log_callback)(slk_log_level level, const char *line, void *context);
+
+/**
+ * How slk_submit_many goes about it. Zero all of it, set `size`, then set what you need.
+ */
+typedef struct {
+    /**
+     * sizeof(slk_bulk_options), so that the struct can grow.
+     */
+    size_t size;
+    /**
+     * With a key, a repeat submits only the jobs that Slurm does not have, and none runs twice.
+     */
+    const char *key;
+    /**
+     * If not 0, jobs that ask for the same resources travel as job arrays, and get tasks' ids.
+     */
+    int64_t fold;
+} slk_bulk_options;
 
 #ifdef __cplusplus
 extern "C" {
@@ -373,6 +494,16 @@ extern "C" {
  * configuration, so naming another than the first client's is SLK_CONFIG.
  */
 slk_status slk_client_open(const slk_client_options *options, slk_client **out);
+
+/**
+ * Opens a client for another cluster that shares this one's accounting.
+ */
+slk_status slk_client_for_cluster(slk_client *client, const char *name, slk_client **out);
+
+/**
+ * The version of the library in use, such as "0.1.0". Never freed.
+ */
+const char *slk_version(void);
 
 /**
  * Releases a client, which no other thread may be using. Its jobs go on.
@@ -399,6 +530,13 @@ slk_status slk_query_many(slk_client *client,
                           const slk_job_id *ids,
                           size_t count,
                           slk_job_list **out);
+
+/**
+ * Gets the jobs that the controller knows, in order of id. `filter` may be NULL, for all.
+ */
+slk_status slk_list_jobs(slk_client *client,
+                         const slk_job_filter *filter,
+                         slk_job_list **out);
 
 /**
  * Cancels a job, a whole array or one task. A job that has already ended is left as it is.
@@ -430,6 +568,66 @@ slk_status slk_wait_all(slk_client *client,
                         slk_job_list **out);
 
 /**
+ * Gets every node. Columns: name, state, reason, cpus, cpus_in_use, sockets, cores_per_socket,
+ * threads_per_core, memory_mib, features, gres, partitions.
+ */
+slk_status slk_nodes(slk_client *client, slk_table **out);
+
+/**
+ * Gets every partition. Columns: name, is_default, state, nodes, node_count, cpus,
+ * max_time_minutes, default_time_minutes, min_nodes, max_nodes, max_cpus_per_node,
+ * max_memory_per_node_mib, max_memory_per_cpu_mib, features, mpi, allowed_users, allowed_groups,
+ * allowed_accounts.
+ */
+slk_status slk_queues(slk_client *client, slk_table **out);
+
+/**
+ * The same, with the columns running_jobs, pending_jobs and free_cores too. It lists every job to
+ * count them.
+ */
+slk_status slk_queue_loads(slk_client *client, slk_table **out);
+
+/**
+ * Gets the queues that would take the job, as slk_queues does, with the default one first.
+ */
+slk_status slk_matching_queues(slk_client *client, const slk_spec *spec, slk_table **out);
+
+/**
+ * Gets a job's running steps. Columns: job, step, name, nodes, tasks, start_time.
+ */
+slk_status slk_steps(slk_client *client, slk_job_id id, slk_table **out);
+
+/**
+ * Gets every pool of licences. Columns: name, total, in_use, free.
+ */
+slk_status slk_licenses(slk_client *client, slk_table **out);
+
+/**
+ * Gets every reservation. Columns: name, start_time, end_time, nodes, node_count, partition, users,
+ * accounts.
+ */
+slk_status slk_reservations(slk_client *client, slk_table **out);
+
+/**
+ * Makes a reservation, and gets one row with the column name. For any but an operator it is
+ * SLK_DENIED.
+ */
+slk_status slk_create_reservation(slk_client *client,
+                                  const slk_reservation_options *options,
+                                  slk_table **out);
+
+/**
+ * Deletes a reservation. For any but an operator it is SLK_DENIED.
+ */
+slk_status slk_delete_reservation(slk_client *client, const char *name);
+
+/**
+ * Checks a job as the controller would, submits nothing, and gets one row that says how it would
+ * start. Columns: start_time, nodes, partition, cpus.
+ */
+slk_status slk_estimate(slk_client *client, const slk_spec *spec, slk_table **out);
+
+/**
  * Keeps a pending job, a whole array or one task from starting.
  */
 slk_status slk_hold(slk_client *client, slk_job_id id);
@@ -448,6 +646,49 @@ slk_status slk_requeue(slk_client *client, slk_job_id id, int32_t hold);
  * Sends a signal to a job's tasks; or to its script alone, if `to_script` is not 0.
  */
 slk_status slk_signal(slk_client *client, slk_job_id id, int32_t signal, int32_t to_script);
+
+/**
+ * Stops a running job's processes. For any but an operator it is SLK_DENIED.
+ */
+slk_status slk_suspend(slk_client *client, slk_job_id id);
+
+/**
+ * Undoes a suspension.
+ */
+slk_status slk_resume(slk_client *client, slk_job_id id);
+
+/**
+ * Changes a job's "time", "priority", "nice", "partition", "job-name", "comment", "dependency" or
+ * "mail-user", to a value as sbatch takes it.
+ */
+slk_status slk_update(slk_client *client,
+                      slk_job_id id,
+                      const char *option,
+                      const char *value);
+
+/**
+ * Gets the nodes of the job that this process is inside, in Slurm's order, with no request.
+ * Columns: name, tasks, cpus. Outside a job it is SLK_INVALID.
+ */
+slk_status slk_allocation(slk_table **out);
+
+/**
+ * Gets the seconds until the job that this process is inside reaches its time limit, or
+ * SLK_FOREVER. Each call is one request, so call it from one rank. Outside a job it is SLK_INVALID.
+ */
+slk_status slk_time_left(slk_client *client, int64_t *out);
+
+/**
+ * Does what `slurmlink run` does with these `count` words, on this process's standard streams, and
+ * gets its exit status. A rank's failure is not the call's: its cause goes to the log callback.
+ * slurmlink-agent must be on PATH.
+ */
+slk_status slk_run(const char *const *arguments, size_t count, int32_t *out);
+
+/**
+ * The same for `slurmlink pack`.
+ */
+slk_status slk_pack(const char *const *arguments, size_t count, int32_t *out);
 
 /**
  * Slurm's name for an slk_state, such as "RUNNING"; "UNKNOWN" for any other number. Never freed.
@@ -518,6 +759,21 @@ int64_t slk_job_start_time(const slk_job *job);
  * When it ended, or 0.
  */
 int64_t slk_job_end_time(const slk_job *job);
+
+/**
+ * When the scheduler expects it to start, or 0.
+ */
+int64_t slk_job_expected_start(const slk_job *job);
+
+/**
+ * Its priority; 0 is a hold.
+ */
+int64_t slk_job_priority(const slk_job *job);
+
+/**
+ * What it still waits for, as Slurm shows it, or "".
+ */
+const char *slk_job_dependency(const slk_job *job);
 
 /**
  * Its name.
@@ -592,6 +848,97 @@ slk_status slk_job_id_format(slk_job_id id, char *buffer, size_t size);
 void slk_set_log_callback(slk_log_callback callback, void *context);
 
 /**
+ * Submits `count` jobs over a few connections, on threads that end before it returns. SLK_OK means
+ * that there is a result for each, in their order; one that fails does not stop the others.
+ * `options` may be NULL.
+ */
+slk_status slk_submit_many(slk_client *client,
+                           const slk_spec *const *specs,
+                           size_t count,
+                           const slk_bulk_options *options,
+                           slk_results **out);
+
+/**
+ * Cancels each of `ids`. SLK_OK means that there is a result for each. If the controller fails,
+ * so does the call, and some may have been cancelled.
+ */
+slk_status slk_cancel_many(slk_client *client,
+                           const slk_job_id *ids,
+                           size_t count,
+                           slk_results **out);
+
+/**
+ * How many results there are.
+ */
+size_t slk_results_count(const slk_results *results);
+
+/**
+ * Gets the id of the job at `index`, counting from 0; or fails as a call for that job alone would
+ * have, with slk_last_error and slk_last_error_key.
+ */
+slk_status slk_results_get(const slk_results *results, size_t index, slk_job_id *out);
+
+/**
+ * Releases results.
+ */
+void slk_results_free(slk_results *results);
+
+/**
+ * Makes a graph with no steps.
+ */
+slk_status slk_graph_new(slk_graph **out);
+
+/**
+ * Makes a graph from a TOML file such as `slurmlink graph` takes.
+ */
+slk_status slk_graph_from_file(const char *path, slk_graph **out);
+
+/**
+ * Adds a step with a copy of `spec`. A name that is taken is SLK_INVALID.
+ */
+slk_status slk_graph_add(slk_graph *graph, const char *name, const slk_spec *spec);
+
+/**
+ * Makes the step `name` wait for the step `earlier`, on one of the SLK_AFTER_ conditions. Both
+ * must have been added.
+ */
+slk_status slk_graph_depend(slk_graph *graph,
+                            const char *name,
+                            int32_t condition,
+                            const char *earlier);
+
+/**
+ * How many steps it has.
+ */
+size_t slk_graph_count(const slk_graph *graph);
+
+/**
+ * The name of the step at `index`, counting from 0 in the order of adding; "" past the end.
+ */
+const char *slk_graph_name(const slk_graph *graph, size_t index);
+
+/**
+ * Gets the graph in Graphviz's language, borrowed until the next call of this function. A cycle is
+ * SLK_INVALID.
+ */
+slk_status slk_graph_to_dot(slk_graph *graph, const char **out);
+
+/**
+ * Releases a graph. Its jobs go on.
+ */
+void slk_graph_free(slk_graph *graph);
+
+/**
+ * Submits every step, and gets their ids in the graph's order. No step starts until all are in,
+ * and after a refusal none is left. After SLK_OUTCOME_UNKNOWN or a crash some may be left held,
+ * and a repeat with the same key finishes the graph. `key` may be NULL.
+ */
+slk_status slk_submit_graph(slk_client *client,
+                            const slk_graph *graph,
+                            const char *key,
+                            slk_results **out);
+
+/**
  * Plans a launch. `options` are `count` words as `slurmlink run` takes them, such as "--map-by",
  * "socket". It runs slurmlink-agent, which must be on PATH, on each node to learn its topology.
  */
@@ -638,12 +985,29 @@ slk_status slk_spec_from_script(const char *text, size_t length, slk_spec **out)
 slk_status slk_spec_from_file(const char *path, slk_spec **out);
 
 /**
+ * Makes the spec that `count` arguments of sbatch would: options, then a script and its arguments.
+ * As with sbatch, with neither a script nor --wrap it reads standard input.
+ */
+slk_status slk_spec_from_args(const char *const *arguments, size_t count, slk_spec **out);
+
+/**
+ * Makes a spec that runs `program`, with no shell between its arguments and it.
+ */
+slk_status slk_spec_from_program(const char *program, slk_spec **out);
+
+/**
+ * Makes a spec that is like another, to be changed on its own.
+ */
+slk_status slk_spec_copy(const slk_spec *spec, slk_spec **out);
+
+/**
  * Sets an option by sbatch's long name, such as "ntasks"; `value` is NULL for a flag. It overrides
  * SBATCH_* variables and the script. After an error the spec is as it was.
  *
- * slurmlink adds three. With "key", repeating the submission from any process gives the first job.
+ * slurmlink adds five. With "key", repeating the submission from any process gives the first job.
  * "retry-for" is this spec's deadline, in seconds. "skip-cli-filter" submits at a site whose
- * cli_filter would have run inside sbatch.
+ * cli_filter would have run inside sbatch. "job-type" is "single", or "multiple" or "mpi" to have
+ * the launcher run the job once for each task; "mpi-flavour" then names one of the site's MPIs.
  */
 slk_status slk_spec_set(slk_spec *spec, const char *option, const char *value);
 
@@ -692,6 +1056,31 @@ bool slk_last_error_is_retryable(void);
  * and submit again, to get the job or else make it. Otherwise NULL. Valid as slk_last_error is.
  */
 const char *slk_last_error_key(void);
+
+/**
+ * How many rows it has.
+ */
+size_t slk_table_count(const slk_table *table);
+
+/**
+ * Gets any column of the row at `index`, counting from 0, as text that is borrowed from the table.
+ * A list has commas between its items, and what is absent is "".
+ */
+slk_status slk_table_text(const slk_table *table,
+                          size_t index,
+                          const char *column,
+                          const char **out);
+
+/**
+ * Gets a number, a moment, or 0 or 1 for a flag; -1 if it is absent, as a limit may be. A column of
+ * text is SLK_INVALID.
+ */
+slk_status slk_table_number(const slk_table *table, size_t index, const char *column, int64_t *out);
+
+/**
+ * Releases a table.
+ */
+void slk_table_free(slk_table *table);
 
 /**
  * Makes a watcher of all the jobs of `user`: a user id, SLK_NOBODY or SLK_EVERYBODY. It may

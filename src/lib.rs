@@ -9,6 +9,8 @@
 
 mod client;
 pub mod diagnostics;
+#[cfg(feature = "grid")]
+pub mod grid;
 mod kernel;
 #[cfg(feature = "launch")]
 pub mod launch;
@@ -20,12 +22,12 @@ mod values;
 
 pub use client::{
     BulkOptions, Client, ClientOptions, Cursor, Event, EventKind, Finding, Health, JobFilter,
-    Owners, Watcher, diagnose,
+    Owners, Watcher, diagnose, user_id,
 };
 pub use slurm_sys::Release;
 pub use spec::{After, Graph, JobSpec, Reporting, option_help, option_names};
 pub use values::{
-    Action, ArraySpec, Error, ErrorKind, Estimate, Job, JobId, JobState, JobUpdate, License, Lines,
-    Memory, NodeInfo, Part, Queue, Reach, Reservation, Result, Step, TimeLimit, Token,
-    signal_number,
+    Action, ArraySpec, Error, ErrorKind, Estimate, Job, JobId, JobState, JobType, JobUpdate,
+    License, Lines, Memory, Need, NodeInfo, Offer, Part, Queue, QueueLoad, Reach, Reservation,
+    Result, Step, TimeLimit, Token, signal_number,
 };

@@ -2,6 +2,8 @@
 //!
 //! Each group of rows gets a new sandbox, in which this executable runs again.
 
+mod gateways;
+mod large;
 mod launch;
 mod many;
 mod measure;
@@ -24,7 +26,11 @@ const GROUPS: &[Group] = &[
     ("graph", &[], many::graph),
     ("cancel", &[], many::cancel),
     ("pack", &[], many::pack),
-    ("memory", &["--set=SchedulerParameters=defer"], many::memory),
+    ("memory", &[], many::memory),
+    ("events", &[], gateways::events),
+    ("drmaa", &[], gateways::drmaa),
+    ("rest", &[], gateways::rest),
+    ("large", &["--set=SchedulerParameters=defer,bf_interval=1"], large::large),
     ("launch", &[], launch::launch),
     ("scale", &["--nodes=256", "--cores=64"], launch::scale),
 ];
@@ -47,6 +53,7 @@ fn main() {
             {
                 sandbox.env_remove(variable);
             }
+            sandbox.env("DRMAA_LIBRARY_PATH", prefix.join("lib/slurmlink/libdrmaa.so.1"));
             let status = sandbox.env("SLURMLINK_BENCH_GROUP", name).current_dir(&work).status();
             assert!(status.unwrap().success(), "the {name} benchmarks failed");
         }

@@ -108,7 +108,7 @@ pub fn cancel() {
     };
     let times =
         medians(3, &[("", &|| cancelling("slurmlink cancel")), ("", &|| cancelling("scancel"))]);
-    row("cancel, each of 2,000", times[0], "scancel", times[1], Some(1.0));
+    row("cancel, each of 2,000", times[0], "scancel", times[1], None);
     let ids = output(&mut command("slurmlink submit-many held"));
     output(&mut command(&format!("slurmlink cancel {ids}")));
     let waited = time(|| _ = command(&format!("slurmlink wait {ids}")).output().unwrap());
@@ -142,16 +142,12 @@ pub fn pack() {
     }
 }
 
-/// It takes a quarter of an hour, so it runs only when it is named.
+/// It takes ten minutes, so it runs only when it is named.
 pub fn memory() {
     let job = Allocation::new("-N2 -n8 --ntasks-per-node=4");
-    for (work, text, counts) in
-        [("submit-many", "-H --wrap true", [1000, 100_000]), ("pack", "true", [5000, 1_000_000])]
-    {
-        for count in counts {
-            write_lines("lines", count, |_| text.into());
-            let peak = output(&mut job.command(&format!("peak slurmlink {work} lines")));
-            println!("| {work}, {count} lines, peak memory | {peak} KiB | | | flat |");
-        }
+    for count in [5000, 1_000_000] {
+        write_lines("tasks", count, |_| "true".into());
+        let peak = output(&mut job.command("peak slurmlink pack tasks"));
+        println!("| pack, {count} tasks, peak memory | {peak} KiB | | | flat |");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use slurmlink::{Client, JobId, JobSpec};
+use slurmlink::{Client, JobFilter, JobId, JobSpec, JobState};
 
 use crate::measure::*;
 
@@ -22,11 +22,11 @@ module load solver
 mpirun solver input.dat
 ";
 
-fn memory(work: &str, ours: &str, theirs: &str) {
+pub fn memory(work: &str, ours: &str, theirs: &str, target: &str) {
     let [ours_kib, their_kib] =
         [ours, theirs].map(|line| output(&mut command(&format!("peak {line}"))));
-    let peer = theirs.split(' ').next().unwrap();
-    println!("| {work}, peak memory | {ours_kib} KiB | {peer} {their_kib} KiB | | no more |");
+    let peer = theirs.split(' ').find(|word| *word != "env" && !word.contains('=')).unwrap();
+    println!("| {work}, peak memory | {ours_kib} KiB | {peer} {their_kib} KiB | | {target} |");
 }
 
 /// Seconds for each call, as one of the C programs measures it.
@@ -38,6 +38,16 @@ pub fn in_c(program: &str, work: &str, threads: usize, count: usize, job: &str) 
 
 fn each_command(line: &str, threads: usize, count: usize) -> f64 {
     time_each(threads, count, || _ = time_command(&mut command(line)))
+}
+
+/// The same call through C and Fortran.
+fn beside_rust(work: &str, call: &str, count: usize, job: &str, in_rust: impl Fn() + Sync) {
+    let through = |program| in_c(program, call, 1, count, job);
+    let rust = || (in_rust(), time(|| (0..count).for_each(|_| in_rust())) / count as f64).1;
+    let times =
+        medians(15, &[("", &|| through("slurmlink")), ("", &|| through("fortran")), ("", &rust)]);
+    row(&format!("{work}, C"), times[0], "Rust", times[2], Some(0.95));
+    row(&format!("{work}, Fortran"), times[1], "Rust", times[2], Some(0.95));
 }
 
 pub fn submit() {
@@ -72,7 +82,8 @@ pub fn submit() {
             );
         }
     }
-    memory("submit", "slurmlink submit job.sh", "sbatch job.sh");
+    beside_rust("submit", "submit", 200, "", in_rust);
+    memory("submit", "slurmlink submit job.sh", "sbatch job.sh", "no more");
 }
 
 pub fn query() {
@@ -95,6 +106,7 @@ pub fn query() {
     row("one job's state, C", c, "bare libslurm", bare, None);
     row("one job's state, Rust", rust, "squeue -j", squeue, Some(4.0));
     row("one job's state, command", ours, "squeue -j", squeue, Some(1.0));
+    beside_rust("one job's state", "query", 200, &job, || _ = client.job(ids[5]).unwrap());
 }
 
 pub fn list() {
@@ -105,6 +117,16 @@ pub fn list() {
         let times = medians(7, &[("", &|| timed("slurmlink jobs")), ("", &|| timed("squeue"))]);
         let work = format!("list {count} jobs");
         row(&work, times[0], "squeue", times[1], Some(1.0));
-        memory(&work, "slurmlink jobs", "squeue");
+        memory(&work, "slurmlink jobs", "squeue", "no more");
+        beside_rust(&work, "list", each, "", || {
+            let jobs = client.list_jobs(&JobFilter::default()).unwrap();
+            assert!(jobs.iter().all(|job| job.state == JobState::Pending))
+        });
+        memory(
+            &format!("{work}, C"),
+            "through_slurmlink list 1 0",
+            "through_libslurm list 1 0",
+            "at most twice",
+        );
     }
 }

@@ -8,7 +8,7 @@ use slurmlink::{Client, JobSpec};
 use crate::measure::*;
 
 /// It runs for long enough that polling has backed off.
-const SCRIPT: &str = "sleep 3; exec date +%s.%N > ended";
+pub const SCRIPT: &str = "sleep 3; exec date +%s.%N > ended";
 
 fn lateness(wait: impl FnOnce()) -> f64 {
     wait();

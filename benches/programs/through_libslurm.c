@@ -43,3 +43,12 @@ static int query_one(unsigned number)
     slurm_free_job_info_msg(reply);
     return 0;
 }
+
+static int list_all(void)
+{
+    job_info_msg_t *reply;
+    if (slurm_load_jobs(0, &reply, SHOW_ALL | SHOW_LOCAL))
+        return 1;
+    slurm_free_job_info_msg(reply);
+    return 0;
+}

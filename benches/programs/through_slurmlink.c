@@ -29,3 +29,15 @@ static int query_one(unsigned number)
     slk_job_free(found);
     return wrong;
 }
+
+static int list_all(void)
+{
+    slk_job_list *jobs;
+    int wrong = 0;
+    if (slk_list_jobs(client, NULL, &jobs))
+        return 1;
+    for (size_t i = 0; i < slk_job_list_count(jobs); i++)
+        wrong |= slk_job_state(slk_job_list_get(jobs, i)) != SLK_PENDING;
+    slk_job_list_free(jobs);
+    return wrong;
+}

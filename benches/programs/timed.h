@@ -1,4 +1,4 @@
-/* `PROGRAM submit|query THREADS COUNT [JOB]` makes COUNT calls and prints the seconds that they took. */
+/* `PROGRAM submit|query|list THREADS COUNT [JOB]` makes COUNT calls and prints the seconds that they took. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,14 +10,15 @@ static const char SCRIPT[] = "#!/bin/sh\n#SBATCH --hold\n#SBATCH --job-name=benc
 static void set_up(void);
 static int submit_one(void);
 static int query_one(unsigned job);
+static int list_all(void);
 
-static int each, submitting;
+static int each, submitting, listing;
 static unsigned job;
 
 static void *repeat(void *unused)
 {
     for (int i = 0; i < each; i++)
-        if (submitting ? submit_one() : query_one(job))
+        if (submitting ? submit_one() : listing ? list_all() : query_one(job))
             exit(1);
     return unused;
 }
@@ -34,6 +35,7 @@ int main(int argc, char **argv)
     int count = atoi(argv[2]);
     pthread_t threads[count];
     submitting = !strcmp(argv[1], "submit");
+    listing = !strcmp(argv[1], "list");
     job = argc > 4 ? atoi(argv[4]) : 0;
     set_up();
     each = 1; /* The first call loads plugins. */

@@ -3,11 +3,11 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use slurmlink::{Client, ClientOptions};
+use slurmlink::{Client, ClientOptions, JobFilter};
 
 use crate::job::{slk_job, slk_job_list};
 use crate::job_id::{self, slk_job_id};
-use crate::pointers::{give, os_str, required, sized, timeout};
+use crate::pointers::{give, os_str, required, sized, text, timeout};
 use crate::spec::slk_spec;
 use crate::status::{run, slk_status};
 
@@ -26,6 +26,21 @@ pub struct slk_client_options {
     /// How long one call may take, retries included. With 0, a busy controller is tried for 60 s
     /// and one that cannot be reached for 3 s.
     pub deadline_ms: i64,
+}
+
+/// Which jobs to list. Zero all of it, set `size`, then set what you need. NULL allows any.
+#[repr(C)]
+pub struct slk_job_filter {
+    /// sizeof(slk_job_filter), so that the struct can grow.
+    pub size: usize,
+    /// Names or numbers, with commas between.
+    pub users: *const c_char,
+    /// Such as "PENDING,RUNNING".
+    pub states: *const c_char,
+    /// With commas between.
+    pub partitions: *const c_char,
+    /// One job name.
+    pub name: *const c_char,
 }
 
 pub fn inner(handle: Option<&slk_client>) -> slurmlink::Result<&Client> {
@@ -54,6 +69,24 @@ pub unsafe extern "C" fn slk_client_open(
 
 pub fn deadline(milliseconds: i64) -> Option<std::time::Duration> {
     (milliseconds != 0).then(|| timeout(milliseconds).unwrap_or(std::time::Duration::MAX))
+}
+
+/// Opens a client for another cluster that shares this one's accounting.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_client_for_cluster(
+    client: Option<&slk_client>,
+    name: *const c_char,
+    out: Option<&mut MaybeUninit<Box<slk_client>>>,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    let name = unsafe { text(name, "name") };
+    run(|| give(out, || Ok(slk_client(inner(client)?.for_cluster(name?)?).into())))
+}
+
+/// The version of the library in use, such as "0.1.0". Never freed.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
 /// Releases a client, which no other thread may be using. Its jobs go on.
@@ -96,6 +129,31 @@ pub unsafe extern "C" fn slk_query_many(
     // SAFETY: the header's contract.
     let ids = unsafe { job_id::ids(ids, count) };
     run(|| give(out, || Ok(slk_job_list::new(inner(client)?.jobs(&ids?)?).into())))
+}
+
+/// Gets the jobs that the controller knows, in order of id. `filter` may be NULL, for all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_list_jobs(
+    client: Option<&slk_client>,
+    filter: *const slk_job_filter,
+    out: Option<&mut MaybeUninit<Box<slk_job_list>>>,
+) -> slk_status {
+    let list = || {
+        // SAFETY: the header's contract; zero is valid for every member.
+        let given = unsafe { sized(filter) }?;
+        // SAFETY: the header's contract.
+        let [users, states, partitions, name] =
+            [given.users, given.states, given.partitions, given.name]
+                .map(|text| unsafe { os_str(text) }.unwrap_or_default().to_string_lossy());
+        let mut filter = JobFilter::default();
+        filter.users =
+            users.split_terminator(',').map(slurmlink::user_id).collect::<Result<_, _>>()?;
+        filter.states = states.split_terminator(',').map(str::parse).collect::<Result<_, _>>()?;
+        filter.partitions = partitions.split_terminator(',').map(Into::into).collect();
+        filter.names.extend((!name.is_empty()).then(|| name.into()));
+        Ok(slk_job_list::new(inner(client)?.list_jobs(&filter)?).into())
+    };
+    run(|| give(out, list))
 }
 
 /// Cancels a job, a whole array or one task. A job that has already ended is left as it is.

@@ -1,10 +1,12 @@
 //! Acting on a job, a whole array or one task.
 
-use slurmlink::{Action, Reach};
+use std::ffi::c_char;
+
+use slurmlink::{Action, JobUpdate, Reach};
 
 use crate::client::{inner, slk_client};
 use crate::job_id::slk_job_id;
-use crate::pointers::invalid;
+use crate::pointers::{invalid, os_str, required, text};
 use crate::status::{run, slk_status};
 
 fn act(client: Option<&slk_client>, id: slk_job_id, action: Action) -> slk_status {
@@ -46,4 +48,33 @@ pub extern "C" fn slk_signal(
         Ok(signal @ 1..=64) => act(client, id, Action::Signal(signal, reach)),
         _ => run(|| Err(invalid("a signal's number is from 1 to 64"))),
     }
+}
+
+/// Stops a running job's processes. For any but an operator it is SLK_DENIED.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_suspend(client: Option<&slk_client>, id: slk_job_id) -> slk_status {
+    act(client, id, Action::Suspend)
+}
+
+/// Undoes a suspension.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_resume(client: Option<&slk_client>, id: slk_job_id) -> slk_status {
+    act(client, id, Action::Resume)
+}
+
+/// Changes a job's "time", "priority", "nice", "partition", "job-name", "comment", "dependency" or
+/// "mail-user", to a value as sbatch takes it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_update(
+    client: Option<&slk_client>,
+    id: slk_job_id,
+    option: *const c_char,
+    value: *const c_char,
+) -> slk_status {
+    run(|| {
+        let mut update = JobUpdate::default();
+        // SAFETY: the header's contract.
+        unsafe { update.set(text(option, "option")?, required(os_str(value), "value")?) }?;
+        inner(client)?.act(id.get()?, &Action::Update(update))
+    })
 }

@@ -81,6 +81,7 @@ struct Texts {
     partition: CString,
     nodes: CString,
     directory: CString,
+    dependency: CString,
 }
 
 /// A list of jobs.
@@ -107,6 +108,7 @@ fn text(job: Option<&slk_job>, pick: fn(&Texts) -> &CString) -> *const c_char {
             reason: c_string(&*job.reason),
             partition: c_string(&*job.partition),
             nodes: c_string(&*job.nodes),
+            dependency: c_string(&*job.dependency),
             directory: c_string(job.directory.as_os_str().as_bytes()),
         })
     });
@@ -207,6 +209,24 @@ pub extern "C" fn slk_job_start_time(job: Option<&slk_job>) -> i64 {
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_end_time(job: Option<&slk_job>) -> i64 {
     seconds(job.and_then(|job| job.job.end_time))
+}
+
+/// When the scheduler expects it to start, or 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_job_expected_start(job: Option<&slk_job>) -> i64 {
+    seconds(job.and_then(|job| job.job.expected_start))
+}
+
+/// Its priority; 0 is a hold.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_job_priority(job: Option<&slk_job>) -> i64 {
+    number(job, |job| Some(job.priority))
+}
+
+/// What it still waits for, as Slurm shows it, or "".
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_job_dependency(job: Option<&slk_job>) -> *const c_char {
+    text(job, |texts| &texts.dependency)
 }
 
 /// Its name.

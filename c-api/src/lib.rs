@@ -5,12 +5,16 @@
 #![allow(unsafe_code, non_camel_case_types, clippy::missing_safety_doc)]
 
 mod client;
+mod cluster;
 mod control;
+mod inside;
 mod job;
 mod job_id;
 mod log;
+mod many;
 mod plan;
 mod pointers;
 mod spec;
 mod status;
+mod table;
 mod watcher;

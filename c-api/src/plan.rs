@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use slurmlink::launch::{Invocation, Plan, PlanFormat};
 
-use crate::pointers::{array, c_string, give, invalid, os_str, required};
+use crate::pointers::{c_string, give, invalid, words};
 use crate::status::{run, slk_status};
 
 /// The node and CPUs of each rank of a launch in the allocation that the process is inside.
@@ -31,13 +31,8 @@ pub unsafe extern "C" fn slk_plan_new(
     out: Option<&mut MaybeUninit<Box<slk_plan>>>,
 ) -> slk_status {
     let make = || {
-        let mut words = vec![OsStr::new("--dry-run")];
         // SAFETY: the header's contract.
-        unsafe {
-            for &word in array(options, count, "options")? {
-                words.push(required(os_str(word), "options[i]")?);
-            }
-        }
+        let words = [OsStr::new("--dry-run")].into_iter().chain(unsafe { words(options, count) }?);
         let Invocation::Plan(launch, _) = Invocation::from_args(words, false)? else {
             return Err(invalid("these options ask for no launch"));
         };

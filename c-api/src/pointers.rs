@@ -36,6 +36,27 @@ pub unsafe fn os_str<'a>(text: *const c_char) -> Option<&'a OsStr> {
 }
 
 /// # Safety
+/// As for `os_str`.
+pub unsafe fn text<'a>(text: *const c_char, name: &str) -> Result<&'a str> {
+    // SAFETY: the caller's promise.
+    required(unsafe { os_str(text) }, name)?
+        .to_str()
+        .ok_or_else(|| invalid(format!("`{name}` is not UTF-8")))
+}
+
+/// # Safety
+/// `first` must be NULL or point at `count` pointers, each as for `os_str`.
+pub unsafe fn words<'a>(first: *const *const c_char, count: usize) -> Result<Vec<&'a OsStr>> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        array(first, count, "words")?
+            .iter()
+            .map(|&word| required(os_str(word), "words[i]"))
+            .collect()
+    }
+}
+
+/// # Safety
 /// `first` must be NULL or point at `count` values that outlive the result.
 pub unsafe fn array<'a, T>(first: *const T, count: usize, name: &str) -> Result<&'a [T]> {
     if count == 0 {

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use slurmlink::JobSpec;
 
-use crate::pointers::{array, give, os_str, required};
+use crate::pointers::{array, give, os_str, required, words};
 use crate::status::{run, slk_status};
 
 /// A batch job to submit: a script or a command, and sbatch's options for it. It can be submitted
@@ -42,12 +42,46 @@ pub unsafe extern "C" fn slk_spec_from_file(
     run(|| give(out, || Ok(slk_spec(JobSpec::from_file(required(path, "path")?)?).into())))
 }
 
+/// Makes the spec that `count` arguments of sbatch would: options, then a script and its arguments.
+/// As with sbatch, with neither a script nor --wrap it reads standard input.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_spec_from_args(
+    arguments: *const *const c_char,
+    count: usize,
+    out: Option<&mut MaybeUninit<Box<slk_spec>>>,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    let arguments = unsafe { words(arguments, count) };
+    run(|| give(out, || Ok(slk_spec(JobSpec::from_args(arguments?)?).into())))
+}
+
+/// Makes a spec that runs `program`, with no shell between its arguments and it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_spec_from_program(
+    program: *const c_char,
+    out: Option<&mut MaybeUninit<Box<slk_spec>>>,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    let program = unsafe { os_str(program) };
+    run(|| give(out, || Ok(slk_spec(JobSpec::program(required(program, "program")?)).into())))
+}
+
+/// Makes a spec that is like another, to be changed on its own.
+#[unsafe(no_mangle)]
+pub extern "C" fn slk_spec_copy(
+    spec: Option<&slk_spec>,
+    out: Option<&mut MaybeUninit<Box<slk_spec>>>,
+) -> slk_status {
+    run(|| give(out, || Ok(slk_spec(required(spec, "spec")?.0.clone()).into())))
+}
+
 /// Sets an option by sbatch's long name, such as "ntasks"; `value` is NULL for a flag. It overrides
 /// SBATCH_* variables and the script. After an error the spec is as it was.
 ///
-/// slurmlink adds three. With "key", repeating the submission from any process gives the first job.
+/// slurmlink adds five. With "key", repeating the submission from any process gives the first job.
 /// "retry-for" is this spec's deadline, in seconds. "skip-cli-filter" submits at a site whose
-/// cli_filter would have run inside sbatch.
+/// cli_filter would have run inside sbatch. "job-type" is "single", or "multiple" or "mpi" to have
+/// the launcher run the job once for each task; "mpi-flavour" then names one of the site's MPIs.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn slk_spec_set(
     spec: Option<&mut slk_spec>,

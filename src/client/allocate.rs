@@ -20,12 +20,14 @@ impl Client {
             ("output", options.output.is_some()),
             ("error", options.error.is_some()),
             ("export", options.export.is_some()),
+            ("job-type", options.job_type.is_some()),
             ("uid", options.uid.is_some()),
             ("test-only", options.reporting.test_only),
         ];
         if let Some((name, _)) = batch_only.iter().find(|(_, given)| *given) {
             return Err(Error::invalid(format!("--{name} is only for batch jobs")));
         }
+        self.place(&mut request)?;
         let id = self.submit_once(&mut request, &mut self.patience())?;
         Ok((id, request))
     }

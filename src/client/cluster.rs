@@ -1,17 +1,12 @@
 //! What the cluster has, and other clusters.
 
 use super::Client;
-use crate::values::{Error, ErrorKind, JobId, License, NodeInfo, Queue, Reservation, Result, Step};
+use crate::values::{Error, ErrorKind, JobId, License, NodeInfo, Reservation, Result, Step};
 
 impl Client {
     /// Every node.
     pub fn nodes(&self) -> Result<Vec<NodeInfo>> {
         self.ask(&mut self.patience(), |abi| abi.nodes())
-    }
-
-    /// Every partition, with its limits.
-    pub fn queues(&self) -> Result<Vec<Queue>> {
-        self.ask(&mut self.patience(), |abi| abi.queues())
     }
 
     /// The running steps of one job, or of all.
@@ -77,6 +72,7 @@ impl Client {
         })?;
         Ok(Self {
             remote: Some(remote).filter(|remote| remote.name != self.slurm.config.cluster),
+            recent_queues: Default::default(),
             ..self.clone()
         })
     }

@@ -41,7 +41,7 @@ impl Client {
         let doubted: Vec<_> = ids.iter().copied().filter(is_doubted).collect();
         let records = self.load(&doubted, &mut self.patience())?;
         let check = |id: &JobId| match is_doubted(id) && records.matching(*id).next().is_none() {
-            true => Err(Error::new(ErrorKind::NoSuchJob, "Slurm does not know it")),
+            true => Err(Error::new(ErrorKind::NoSuchJob, "Slurm no longer knows it, or never did")),
             false => id.checked(),
         };
         let checked: Vec<_> = ids.iter().map(check).collect();

@@ -13,6 +13,7 @@ mod history;
 mod keyed;
 mod notices;
 mod query;
+mod queues;
 mod records;
 mod retry;
 mod site;
@@ -22,19 +23,21 @@ mod watch;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use slurm_sys::Release;
 
 pub use bulk::BulkOptions;
+#[cfg(feature = "grid")]
+pub(crate) use crew::lock;
 pub use doctor::{Finding, Health, diagnose};
-pub use query::JobFilter;
+pub use query::{JobFilter, user_id};
 pub(crate) use retry::Patience;
 pub use watch::{Cursor, Event, EventKind, Owners, Watcher};
 
 use crate::native::{Remote, Slurm};
-use crate::values::Result;
+use crate::values::{Queue, Result};
 use site::SiteSettings;
 
 /// How to open a [`Client`]. The defaults suit an installed Slurm.
@@ -60,7 +63,10 @@ pub struct Client {
     remote: Option<&'static Remote>,
     site: Arc<SiteSettings>,
     deadline: Option<Duration>,
+    recent_queues: Arc<Mutex<Option<RecentQueues>>>,
 }
+
+type RecentQueues = (Instant, Arc<[Queue]>);
 
 impl Client {
     /// Opens a client for the installed Slurm. Nothing is sent until it is used.
@@ -73,7 +79,13 @@ impl Client {
     pub fn open_with(options: &ClientOptions) -> Result<Self> {
         let slurm = Slurm::get(options.library.as_deref(), options.config.as_deref())?;
         let site = SiteSettings::read(slurm.config.site.config_file.as_deref())?.into();
-        Ok(Self { slurm, remote: None, site, deadline: options.deadline })
+        Ok(Self {
+            slurm,
+            remote: None,
+            site,
+            deadline: options.deadline,
+            recent_queues: Arc::default(),
+        })
     }
 
     /// The release of the libslurm in use.
@@ -89,6 +101,12 @@ impl Client {
     /// The cluster's name.
     pub fn cluster(&self) -> &str {
         self.remote.map_or(&self.slurm.config.cluster, |remote| &remote.name)
+    }
+
+    /// The options that the site has for a DRMAA job category.
+    #[cfg(feature = "grid")]
+    pub(crate) fn job_category(&self, name: &str) -> Option<&str> {
+        self.site.job_categories.get(name).map(String::as_str)
     }
 
     pub(crate) fn patience(&self) -> Patience {

@@ -1,11 +1,12 @@
 //! Asking about jobs.
 
 use std::collections::BTreeSet;
+use std::time::{Duration, SystemTime};
 
 use super::records::Records;
 use super::{Client, Patience};
 use crate::native::Selection;
-use crate::values::{Job, JobId, JobState, Result};
+use crate::values::{Error, ErrorKind, Job, JobId, JobState, Result, digits};
 
 /// Up to this many jobs are asked for one by one, which is cheaper than a whole list.
 const FEW: usize = 3;
@@ -22,6 +23,12 @@ pub struct JobFilter {
     pub partitions: Vec<String>,
     /// Job names.
     pub names: Vec<String>,
+}
+
+/// The id of the user with this name or number.
+pub fn user_id(name: &str) -> Result<u32> {
+    let known = nix::unistd::User::from_name(name).ok().flatten().map(|user| user.uid.as_raw());
+    known.or(digits(name)).ok_or_else(|| Error::invalid(format!("there is no user {name:?}")))
 }
 
 impl JobFilter {
@@ -65,6 +72,22 @@ impl Client {
         let mut jobs = Records::new(self.fetch(selection, &mut self.patience())?).into_all();
         jobs.retain(|job| filter.allows(job));
         Ok(jobs)
+    }
+
+    /// How long the job that this process is inside has until its time limit; `None` if it has none.
+    pub fn time_left(&self) -> Result<Option<Duration>> {
+        let number = std::env::var("SLURM_JOB_ID").ok().and_then(|text| digits(&text));
+        let number = number
+            .ok_or_else(|| Error::invalid("this is not inside a job: SLURM_JOB_ID is not set"))?;
+        let jobs = self.fetch(Selection::Number(number), &mut self.patience())?;
+        let job = jobs.iter().find(|job| job.own_number == number && job.start_time.is_some());
+        let job = job.ok_or_else(|| {
+            Error::new(ErrorKind::NoSuchJob, format!("job {number} is not running"))
+        })?;
+        let end = job
+            .expected_end
+            .filter(|_| job.time_limit.is_some_and(|limit| limit.minutes().is_some()));
+        Ok(end.map(|end| end.duration_since(SystemTime::now()).unwrap_or_default()))
     }
 
     /// The controller's records of `ids`, and perhaps of other jobs.

@@ -32,8 +32,9 @@ impl Client {
         }
         self.check_cli_filter(options.skip_cli_filter)?;
         let client = self.destination(request)?;
+        client.place(request)?;
         if client.remote.is_none() {
-            request.notify = notices::address(self, options.reporting.wait);
+            request.notify = notices::address(self, request.options().reporting.wait);
         }
         Ok(client)
     }
@@ -60,9 +61,11 @@ impl Client {
 
     /// Checks a job as the controller would, and says when it would start. Nothing is submitted.
     pub fn estimate(&self, spec: &JobSpec) -> Result<Estimate> {
-        let request = Request::new(spec, &self.slurm.config.site, &Submitter::now())?;
+        let mut request = Request::new(spec, &self.slurm.config.site, &Submitter::now())?;
         self.check_cli_filter(request.options().skip_cli_filter)?;
-        self.destination(&request)?.ask(&mut self.patience(), |abi| abi.estimate(&request))
+        let client = self.destination(&request)?;
+        client.place(&mut request)?;
+        client.ask(&mut self.patience(), |abi| abi.estimate(&request))
     }
 
     pub(crate) fn check_cli_filter(&self, skip: bool) -> Result<()> {

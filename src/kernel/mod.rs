@@ -38,3 +38,12 @@ pub fn without_signals<T>(spawn: impl FnOnce() -> std::io::Result<T>) -> std::io
     let _ = mask.thread_set_mask();
     spawned
 }
+
+/// The program `name` that is beside this one, or else on `PATH`.
+pub fn find_program(name: &str) -> Option<std::path::PathBuf> {
+    let beside = std::env::current_exe().ok().map(|own| own.with_file_name(name));
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let mut files =
+        beside.into_iter().chain(std::env::split_paths(&path).map(|dir| dir.join(name)));
+    files.find(|file| file.is_absolute() && file.is_file())
+}

@@ -13,7 +13,7 @@ use crate::values::{Error, Result, digits, host_list};
 pub const HELP: &str = "\
 Usage: slurmlink run [OPTIONS] PROGRAM [ARGS]... [: [OPTIONS] PROGRAM [ARGS]...]...
 
-Long options take one dash or two.
+Long options take one dash or two. After --, even : is an argument of the program.
 
 For one program:
   -n, -np N              how many ranks [default: one for each task of the allocation]
@@ -30,10 +30,11 @@ For all:
   -m block|cyclic        fill one node after another, or deal ranks round the nodes
   --map-by LEVEL         hwthread, core, l3, numa, socket or node
   --bind-to LEVEL        the same, or none [default: each rank's own CPUs]
-  --mpi pmi|pmix         which protocol to serve [default: read from the program]
+  --mpi pmi|pmix|none    which protocol to serve [default: read from the program]
   -genv NAME VALUE, -x NAME[=VALUE], --mca NAME VALUE
                          set a variable
   -l, --label            put the rank before each line of output
+  --keep-going           let the other ranks go on when one fails
   --timeout SECONDS      end the launch after this long [default: MPIEXEC_TIMEOUT]
   --dry-run[=FORMAT]     print the plan as a map, a Hydra `hostfile` or an Open MPI `rankfile`
 
@@ -134,7 +135,9 @@ impl Invocation {
             .filter(|&seconds| seconds > 0);
         let mut launch = Launch { timeout: timeout.map(Duration::from_secs), ..Launch::default() };
         let mut plan = None;
-        for mut rest in words.split(|word| word == ":") {
+        let mut next = Some(&words[..]);
+        while let Some(mut rest) = next {
+            let mut may_have_more = true;
             launch.apps.push(App::default());
             while let Some(word) =
                 rest.first().filter(|word| word.len() > 1 && word.as_encoded_bytes()[0] == b'-')
@@ -155,7 +158,7 @@ impl Invocation {
                 }
                 match name {
                     "" => {
-                        rest = reader.rest;
+                        (rest, may_have_more) = (reader.rest, false);
                         break;
                     }
                     "h" | "help" => return Ok(Self::Help),
@@ -176,6 +179,8 @@ impl Invocation {
                 }
                 rest = reader.rest;
             }
+            let end = rest.iter().position(|word| word == ":").filter(|_| may_have_more);
+            (rest, next) = (&rest[..end.unwrap_or(rest.len())], end.map(|end| &rest[end + 1..]));
             if rest.is_empty() && plan.is_none() {
                 return Err(Error::invalid("name a program to run; --help lists the options"));
             }
@@ -205,6 +210,7 @@ impl Launch {
                 self.wish.hosts.extend(hosts(&list).map_err(|error| reader.wrong(error))?);
             }
             "f" | "hostfile" | "machinefile" => self.wish.hosts.extend(host_file(reader.value()?)?),
+            "keep-going" => self.keep_going = true,
             "oversubscribe" => self.wish.oversubscribe = true,
             "m" | "distribution" => {
                 self.wish.cyclic = reader.choice(&[("block", false), ("cyclic", true)])?
@@ -218,7 +224,7 @@ impl Launch {
                     ("pmi", Mpi::Pmi),
                     ("pmi1", Mpi::Pmi),
                     ("pmi2", Mpi::Pmi),
-                    ("none", Mpi::Pmi),
+                    ("none", Mpi::None),
                     ("pmix", Mpi::Pmix),
                 ])?)
             }

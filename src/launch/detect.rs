@@ -21,6 +21,8 @@ pub enum Mpi {
     Pmi,
     /// PMIx: Open MPI.
     Pmix,
+    /// Neither: the ranks are independent copies.
+    None,
 }
 
 /// What the agents are to serve.
@@ -73,7 +75,7 @@ pub fn protocol<'a>(
     Ok(Protocol {
         pmi,
         pmix,
-        needed: needed || asked == Some(Mpi::Pmix),
+        needed: (needed && asked != Some(Mpi::None)) || asked == Some(Mpi::Pmix),
         library: found.libpmix.map(Into::into),
     })
 }

@@ -63,7 +63,9 @@ pub fn timed_out(limit: Option<Duration>) -> Outcome {
     }
 }
 
-pub async fn drive(Session { fleet, job, start, signals, limit }: Session<'_>) -> Result<Outcome> {
+pub async fn drive(
+    Session { fleet, job, start, signals, limit, keep_going }: Session<'_>,
+) -> Result<Outcome> {
     let names: HashMap<_, _> =
         start.members.iter().map(|member| (member.agent, member.node.name.clone())).collect();
     let should_join = start.protocol.needed && start.node_of_rank.len() > 1;
@@ -84,6 +86,7 @@ pub async fn drive(Session { fleet, job, start, signals, limit }: Session<'_>) -
         aborted: None,
     };
     driver.send(None, Order::Start(start.into()));
+    let mut tolerated = None;
     let mut overdue = std::pin::pin!(sleep(limit.unwrap_or(Duration::MAX)));
     while !driver.running.is_empty() || driver.stdio.unwritten > 0 {
         let failed = driver.outcome.status != 0;
@@ -91,6 +94,10 @@ pub async fn drive(Session { fleet, job, start, signals, limit }: Session<'_>) -
         let impatient = failed && (driver.interrupted || driver.stdio.unwritten == 0);
         tokio::select! {
             up = driver.fleet.reports.recv(), if !driver.running.is_empty() => match up {
+                Some(Up { agent, report: Report::Failed { rank, failure }, .. }) if keep_going && !driver.interrupted => {
+                    let what = format!("rank {rank} on {} {}", driver.names[&agent], failure.what);
+                    tolerated.get_or_insert(Outcome { status: failure.status, failure: Some(what) });
+                }
                 Some(up) => driver.on_report(up),
                 None => {
                     driver.running.clear();
@@ -117,7 +124,7 @@ pub async fn drive(Session { fleet, job, start, signals, limit }: Session<'_>) -
             "this is an MPI program, but none of its ranks connected; if each ran as rank 0 of 1, try the other --mpi"
         );
     }
-    Ok(driver.outcome)
+    Ok(tolerated.unwrap_or(driver.outcome))
 }
 
 /// Any other TERM may be a warning, of the time limit or of preemption, on which the ranks save

@@ -62,6 +62,7 @@ pub struct Launch {
     policy: Policy,
     mpi: Option<Mpi>,
     label: bool,
+    keep_going: bool,
     timeout: Option<Duration>,
     /// What to ask Slurm for, if there is no allocation yet.
     resources: JobSpec,
@@ -83,6 +84,7 @@ struct Session<'a> {
     start: Start,
     signals: &'a mut Signals,
     limit: Option<Duration>,
+    keep_going: bool,
 }
 
 /// How a launch ended.
@@ -204,6 +206,7 @@ impl Launch {
             start,
             signals,
             limit: self.timeout,
+            keep_going: self.keep_going,
         })
         .await;
         fleet.finish(outcome.as_ref().is_ok_and(|outcome| outcome.status == 0)).await;

@@ -89,10 +89,7 @@ fn prepared(program: impl AsRef<OsStr>) -> Command {
 }
 
 pub fn agent() -> Result<PathBuf> {
-    let beside = env::current_exe().ok().map(|own| own.with_file_name(AGENT));
-    let path = env::var_os("PATH").unwrap_or_default();
-    let mut files = beside.into_iter().chain(env::split_paths(&path).map(|dir| dir.join(AGENT)));
-    files.find(|file| file.is_absolute() && file.is_file()).ok_or_else(|| {
+    crate::kernel::find_program(AGENT).ok_or_else(|| {
         launch_error(format!(
             "{AGENT} is neither beside this program nor on PATH; install it with slurmlink"
         ))

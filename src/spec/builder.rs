@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::JobSpec;
 use super::setting::{Origin, Setting};
-use crate::values::{ArraySpec, JobId, Memory, TimeLimit};
+use crate::values::{ArraySpec, JobId, JobType, Memory, TimeLimit};
 
 /// What another job must have done before this one starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +62,11 @@ impl JobSpec {
         array(ArraySpec) = "array", array.to_string();
         /// `ALL`, `NONE` or a list. See also [`env`](Self::env).
         export(impl Into<OsString>) = "export", export;
+        /// With `Multiple` or `Mpi` the launcher runs the script or program once for each task. A
+        /// typed job that names no partition gets one that takes it.
+        job_type(JobType) = "job-type", job_type.name();
+        /// One of the site's MPIs, for a job of that type. Without it, any will do.
+        mpi_flavour(impl Into<OsString>) = "mpi-flavour", mpi_flavour;
         /// Only root may submit for another user, who by default gets none of its variables.
         user(u32) = "uid", user.to_string();
         /// Repeating the submission, from any of the user's processes, gives the first job for as

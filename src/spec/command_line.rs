@@ -94,7 +94,7 @@ impl JobSpec {
         Ok(spec)
     }
 
-    fn given(&self, option: &str) -> Option<&Setting> {
+    pub(crate) fn given(&self, option: &str) -> Option<&Setting> {
         self.settings.iter().flatten().rfind(|setting| setting.entry.name == option)
     }
 }

@@ -1,16 +1,6 @@
-#!/bin/bash -p
 # Jobs that slurmlink has folded. Below is a line for each task, and then one for each script.
 slurmlink_line() {
     mapfile -t -s $((slurmlink_head + $1)) -n 1 slurmlink_text <"$0" && eval "${slurmlink_text[0]}"
-}
-# An interpreter, its argument, and the text. The copy is unlinked at once. It is not made in /tmp,
-# because an interpreter may load modules from beside it.
-script() {
-    slurmlink_copy=$(command -p mktemp .slurmlink.XXXXXXXX 2>/dev/null ||
-        command -p mktemp ~/.slurmlink.XXXXXXXX) &&
-        exec {slurmlink_file}<"$slurmlink_copy" && command -p rm "$slurmlink_copy" &&
-        slurmlink_copy=/proc/$$/fd/$slurmlink_file && printf %s "$3" >"$slurmlink_copy" &&
-        slurmlink_command=("$1" ${2:+"$2"} "$slurmlink_copy")
 }
 # A script's number, the directory, input, output, error and name, how many words for env follow,
 # and after those the script's arguments. An empty word is the default.

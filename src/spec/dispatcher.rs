@@ -10,7 +10,12 @@ use bstr::ByteSlice;
 
 use super::words::quote;
 
-const FUNCTIONS: &str = include_str!("dispatcher.bash");
+const FUNCTIONS: &str = concat!(include_str!("copy.bash"), include_str!("dispatcher.bash"));
+/// For `bash -c`: runs the script in a variable, given its interpreter, that one's argument, and its own.
+pub const RUN_COPY: &str = concat!(
+    include_str!("copy.bash"),
+    r#"script "$1" "$2" "$SLURMLINK_SCRIPT" && unset SLURMLINK_SCRIPT && exec "${slurmlink_command[@]}" "${@:3}""#
+);
 /// Enough for the numbers and the command that `finish` adds.
 const START: usize = 128;
 
@@ -100,17 +105,22 @@ impl Dispatcher {
     }
 }
 
+/// As the kernel reads a script's first line: a path, and all the rest as one argument.
+pub fn interpreter(script: &[u8]) -> Option<(&[u8], &[u8])> {
+    let first = script.lines().next()?.strip_prefix(b"#!")?.trim_ascii();
+    let (path, argument) = first.split_at(first.find_byteset(b" \t").unwrap_or(first.len()));
+    Some((path, argument.trim_ascii()))
+}
+
 fn write_script(script: &[u8], line: &mut Vec<u8>) -> Option<()> {
     // The controller reads a script's burst buffer directives, so they cannot be hidden from it.
     if script.lines().any(|line| line.starts_with(b"#BB") || line.starts_with(b"#DW")) {
         return None;
     }
-    // As the kernel reads it: a path, and all the rest as one argument.
-    let first = script.lines().next()?.strip_prefix(b"#!")?.trim_ascii();
-    let (interpreter, argument) = first.split_at(first.find_byteset(b" \t").unwrap_or(first.len()));
+    let (interpreter, argument) = interpreter(script)?;
     line.extend(b"script");
     word(Some(interpreter).filter(|path| path.starts_with(b"/") && !path.contains(&b'='))?, line)?;
-    word(argument.trim_ascii(), line)?;
+    word(argument, line)?;
     word(script, line)?;
     line.push(b'\n');
     Some(())

@@ -146,6 +146,7 @@ fn can_fold(options: &Options) -> bool {
         && options.mail_type == 0
         && options.array.is_none()
         && options.key.is_none()
+        && options.job_type.is_none()
         && options.clusters.is_none()
         && options.container.is_none()
         && options.burst_buffer.is_none()

@@ -13,7 +13,7 @@ use super::graph::blame;
 use super::script::Script;
 use super::setting::Origin;
 use super::{After, Graph, JobSpec};
-use crate::values::{Error, Result, toml_file};
+use crate::values::{Error, Result, text_file};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -36,13 +36,13 @@ struct Step {
 impl Graph {
     /// Reads the TOML file `path`, or with `-` standard input, and the scripts that it names.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        let (name, text) = toml_file::read(path.as_ref())?;
+        let (name, text) = text_file::read(path.as_ref())?;
         Self::from_toml(&name, &text)
     }
 
     /// Reads TOML from `text`, which messages call `name`.
     pub fn from_toml(name: &str, text: &str) -> Result<Self> {
-        let mut steps = Vec::from_iter(toml_file::parse::<File>(name, text)?.steps);
+        let mut steps = Vec::from_iter(text_file::parse_toml::<File>(name, text)?.steps);
         steps.sort_by_key(|(name, _)| name.span().start);
         let line_ends: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
         let (mut graph, mut scripts, file) =

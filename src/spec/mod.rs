@@ -19,7 +19,8 @@ pub(crate) mod setting;
 mod submitter;
 mod table;
 mod tres;
-mod words;
+mod typed;
+pub(crate) mod words;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -38,6 +39,8 @@ pub use options::Reporting;
 pub(crate) use request::{Component, Request, Site};
 pub(crate) use submitter::Submitter;
 pub use table::{option_help, option_names};
+#[cfg(feature = "grid")]
+pub(crate) use typed::literal;
 
 use crate::values::key::Fingerprint;
 use crate::values::{Environment, Error, Result};
@@ -207,7 +210,7 @@ impl JobSpec {
         self.script.as_ref().map_or(0, |script| script.text.as_bytes().len())
     }
 
-    fn push(&mut self, setting: Setting) {
+    pub(crate) fn push(&mut self, setting: Setting) {
         let settings = self.settings.last_mut().expect("there is a component");
         // A spec that is reused with ever new values must not grow. Only these add to themselves.
         if !["mail-type", "mem-bind", "kill-on-invalid-dep"].contains(&setting.entry.name) {

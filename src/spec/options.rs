@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::binding::{CpuFrequency, Distribution, MemoryBinding};
 use super::forms::{NodeCounts, WarningSignal};
-use crate::values::{ArraySpec, Memory, TimeLimit};
+use crate::values::{ArraySpec, JobType, Memory, TimeLimit};
 
 /// `None` and `false` are "not given".
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -59,6 +59,7 @@ pub struct Options {
     pub hold: bool,
     pub ignore_pbs: bool,
     pub input: Option<OsString>,
+    pub job_type: Option<JobType>,
     pub key: Option<OsString>,
     pub licenses: Option<String>,
     pub mail_type: u16,
@@ -71,6 +72,7 @@ pub struct Options {
     /// A margin in percent, and a delay in minutes.
     pub memory_update: Option<(u16, u16)>,
     pub least_cpus_per_node: Option<u16>,
+    pub mpi: Option<String>,
     pub name: Option<OsString>,
     pub network: Option<OsString>,
     pub nice: Option<i32>,

@@ -13,7 +13,7 @@ use super::options::Options;
 use super::tres::Tres;
 use super::{JobSpec, Submitter, counts, environment};
 use crate::values::key::{Candidate, Key};
-use crate::values::{Environment, Error, ErrorKind, Result};
+use crate::values::{Environment, Error, ErrorKind, JobType, Result};
 
 /// What the installed Slurm and its configuration decide about a submission.
 #[derive(Debug)]
@@ -254,6 +254,10 @@ fn check(options: &Options, site: &Site) -> Result<()> {
     let manages_steps = options.flags & flag::STEP_MANAGER != 0
         || site.controller_parameters.contains("enable_stepmgr");
     let faults = [
+        (
+            options.mpi.is_some() && options.job_type != Some(JobType::Mpi),
+            "--mpi-flavour needs --job-type=mpi",
+        ),
         (options.reserved_ports.is_some() && !manages_steps, "--resv-ports needs --stepmgr"),
         (
             release >= Release::V23_02

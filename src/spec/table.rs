@@ -121,6 +121,7 @@ table! { |o, v|
     "ignore-pbs" Flag Job ["SBATCH_IGNORE_PBS"] => o.ignore_pbs = true;
     "input" 'i' Value Job ["SBATCH_INPUT"] => o.input = v.file();
     "job-name" 'J' Value Job ["SBATCH_JOB_NAME"] => o.name = v.text();
+    "job-type" Value Own => o.job_type = v.parsed()?;
     "key" Value Own => o.key = v.text();
     "kill-on-invalid-dep" Value Job => o.flags |= v.choice(&[("yes", flag::KILL_ON_INVALID_DEPENDENCY), ("no", flag::KEEP_ON_INVALID_DEPENDENCY)])?;
     "licenses" 'L' Value Part => o.licenses = Some(v.string());
@@ -133,6 +134,7 @@ table! { |o, v|
     "mem-per-gpu" Value Part ["SBATCH_MEM_PER_GPU"] => o.memory_per_gpu = v.parsed()?;
     "mem-update" Value Job (V26_05..) => o.memory_update = v.memory_update()?;
     "mincpus" Value Part => o.least_cpus_per_node = v.count()?;
+    "mpi-flavour" Value Own => o.mpi = Some(v.string());
     "network" Value Part ["SBATCH_NETWORK"] => o.network = v.text();
     "nice" Optional Job => o.nice = v.nice()?;
     "no-kill" 'k' Optional Job ["SBATCH_NO_KILL"] => o.no_kill = v.choice(&[("", true), ("set", true), ("off", false), ("no", false)])?;

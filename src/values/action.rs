@@ -1,6 +1,6 @@
 //! What can be done to a job.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::str::FromStr;
 
 use nix::sys::signal::Signal;
@@ -63,6 +63,30 @@ pub struct JobUpdate {
     pub dependency: Option<OsString>,
     /// Empty is the job's owner.
     pub mail_user: Option<OsString>,
+}
+
+impl JobUpdate {
+    /// Sets the change that `slurmlink update` calls `--{option}`.
+    pub fn set(&mut self, option: &str, value: &OsStr) -> Result<()> {
+        let text = value.to_string_lossy();
+        let wrong = |_| Error::invalid(format!("{option}: {text:?} is not a whole number"));
+        match option {
+            "time" => self.time_limit = Some(text.parse()?),
+            "priority" => self.priority = Some(text.parse().map_err(wrong)?),
+            "nice" => self.nice = Some(text.parse().map_err(wrong)?),
+            "partition" => self.partition = Some(value.into()),
+            "job-name" => self.name = Some(value.into()),
+            "comment" => self.comment = Some(value.into()),
+            "dependency" => self.dependency = Some(value.into()),
+            "mail-user" => self.mail_user = Some(value.into()),
+            _ => {
+                return Err(Error::invalid(format!(
+                    "{option:?} is not something that can be changed, such as time"
+                )));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Action {

@@ -4,10 +4,14 @@ use std::time::SystemTime;
 
 use serde::{Serialize, Serializer};
 
-use super::{JobId, TimeLimit, unix_seconds};
+use super::{JobId, Offer, TimeLimit, unix_seconds};
 
 fn moment<S: Serializer>(time: &Option<SystemTime>, serializer: S) -> Result<S::Ok, S::Error> {
     time.map(unix_seconds).serialize(serializer)
+}
+
+pub fn seconds<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u64(unix_seconds(*time))
 }
 
 fn minutes<S: Serializer>(limit: &Option<TimeLimit>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -49,7 +53,7 @@ pub struct NodeInfo {
 }
 
 /// A partition. A limit that is `None` does not apply.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Queue {
     /// Its name.
@@ -80,10 +84,24 @@ pub struct Queue {
     pub max_memory_per_node_mib: Option<u64>,
     /// The most memory that a job may have for each CPU.
     pub max_memory_per_cpu_mib: Option<u64>,
-    /// The groups that may use it; any, if there are none.
-    pub allowed_groups: Vec<String>,
-    /// The accounts that may use it; any, if there are none.
-    pub allowed_accounts: Vec<String>,
+    /// What it takes, and from whom.
+    #[serde(flatten)]
+    pub offer: Offer,
+}
+
+/// A partition, and how busy it is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct QueueLoad {
+    /// The partition.
+    #[serde(flatten)]
+    pub queue: Queue,
+    /// How many jobs and array tasks run in it.
+    pub running_jobs: u32,
+    /// How many wait for it.
+    pub pending_jobs: u32,
+    /// How many cores no job has, on those of its nodes that take jobs.
+    pub free_cores: u32,
 }
 
 /// A running step of a job.
@@ -145,10 +163,11 @@ pub struct Reservation {
 }
 
 /// When and where the scheduler expects that a job would start.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Estimate {
     /// When.
+    #[serde(serialize_with = "seconds")]
     pub start_time: SystemTime,
     /// On which nodes, as a host list.
     pub nodes: String,

@@ -52,6 +52,8 @@ pub struct Job {
     pub priority: u32,
     /// When the scheduler expects it to start, if it is pending and the scheduler has an idea.
     pub expected_start: Option<SystemTime>,
+    /// When its run ends or ended. For a running job that is its time limit, which a suspension puts off.
+    pub(crate) expected_end: Option<SystemTime>,
     /// When it was last suspended or resumed.
     pub(crate) suspend_time: Option<SystemTime>,
     /// Whether it has been cancelled, even if it is still completing.
@@ -88,6 +90,7 @@ impl Job {
             dependency: String::new(),
             priority: 0,
             expected_start: None,
+            expected_end: None,
             suspend_time: None,
             cancelled: false,
             key: None,

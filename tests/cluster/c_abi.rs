@@ -39,13 +39,76 @@ fn the_example_gateway_runs_ten_ranks_on_three_nodes() {
 }
 
 #[test]
-fn only_slk_symbols_are_exported() {
-    let symbols =
-        run(command("nm", &["-D", "--defined-only", "-j"]).arg(built("libslurmlink.so"))).ok();
-    assert!(
-        symbols.contains("slk_submit") && symbols.lines().all(|name| name.starts_with("slk_")),
-        "{symbols}"
+fn exactly_the_listed_symbols_are_exported() {
+    let symbols = run(command("nm", &["-D", "--defined-only", "-j"]).arg(built("libslurmlink.so")));
+    assert_eq!(
+        symbols.sorted().join("\n") + "\n",
+        read(source("c-api/symbols.txt")),
+        "add to c-api/symbols.txt, and never take from it"
     );
+}
+
+#[test]
+fn many_jobs_graphs_and_the_cluster_are_reached_from_c_on_every_release() {
+    in_cluster(&[], || assert_eq!(sh(&program("c_wide")).ok(), "done"));
+}
+
+#[test]
+fn every_call_takes_null_and_numbers_out_of_range() {
+    let header = read(source("include/slurmlink.h"));
+    let code: String =
+        header.lines().filter(|line| !line.trim().starts_with(['#', '*', '/'])).collect();
+    let functions = code.split_once("extern \"C\" {").unwrap().1.split(';');
+    let mut calls = String::new();
+    for (head, list) in functions.filter_map(|text| text.strip_suffix(')')?.split_once('(')) {
+        // The client is real in one round, so that a call gets as far as its other arguments.
+        for (client, number) in [("0", "0"), ("client", "-77")] {
+            let argument = |parameter: &str| match parameter.trim() {
+                "void" => "",
+                "slk_client *client" if !head.ends_with("_free") => client,
+                "slk_job_id id" => "(slk_job_id){0}",
+                text if text.contains('*') || text.contains("callback") => "0",
+                _ => number,
+            };
+            let (name, arguments) =
+                (head.rsplit([' ', '*']).next().unwrap(), list.split(',').map(argument));
+            let call = format!("{name}({})", arguments.collect::<Vec<_>>().join(", "));
+            calls += &if head.contains("slk_status") {
+                format!("CHECK({call} == SLK_INVALID);\n")
+            } else {
+                call + ";\n"
+            };
+        }
+    }
+    assert_eq!(calls.lines().count(), 2 * read(source("c-api/symbols.txt")).lines().count());
+    in_cluster(&[], || {
+        let text = format!(
+            "#include <slurmlink.h>\n#include \"check.h\"\nint main(void) {{ slk_client *client; OK(slk_client_open(0, &client));\n{calls}}}"
+        );
+        fs::write("null.c", text).unwrap();
+        let [include, check, lib] = [source("include"), source("tests/programs"), built("")]
+            .map(|it| it.display().to_string());
+        sh(&format!(
+            "cc null.c -I{include} -I{check} -L{lib} -Wl,-rpath,{lib} -lslurmlink && ./a.out"
+        ))
+        .ok();
+    });
+}
+
+#[test]
+fn the_example_follower_goes_on_after_its_own_restart() {
+    in_cluster(&[], || {
+        fs::write("quick", "#!/bin/sh\nexit 1").unwrap();
+        fs::write("slow", "#!/bin/sh\nuntil [ -e go ]; do sleep 0.02; done").unwrap();
+        let line = format!("exec {} place quick slow", program("follower"));
+        let first = start_sh(&line);
+        first.lines(3);
+        first.signal(nix::sys::signal::SIGTERM);
+        assert_eq!(first.finish().sorted(), ["quick is FAILED", "quick started", "slow started"]);
+        assert_eq!(sh(&format!("touch go; {line}")).ok(), "slow is COMPLETED");
+        assert_eq!(sh(&format!("rm place; {line}")).sorted().len(), 4);
+        assert_eq!(requests("REQUEST_SUBMIT_BATCH_JOB"), 2);
+    });
 }
 
 #[test]
@@ -65,6 +128,7 @@ fn the_header_is_clean_c99_and_cpp17() {
     for (compiler, standard, language) in [("cc", "-std=c99", "c"), ("c++", "-std=c++17", "c++")] {
         let flags =
             [standard, "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-x", language];
-        run(command(compiler, &flags).arg(source("include/slurmlink.h"))).ok();
+        run(command(compiler, &flags).args(["include/slurmlink.h", "include/drmaa.h"].map(source)))
+            .ok();
     }
 }

@@ -43,15 +43,17 @@ fn the_shell_examples_run() {
 #[test]
 fn the_code_in_the_manual_is_from_the_examples() {
     let examples: Vec<_> = files("examples").map(read).collect();
-    for block in ["c", "rust"].into_iter().flat_map(blocks) {
+    for block in ["c", "fortran", "rust"].into_iter().flat_map(blocks) {
         assert!(examples.iter().any(|example| example.contains(&block)), "{block}");
     }
 }
 
 #[test]
-fn the_rust_example_runs() {
+fn the_rust_examples_run() {
     in_cluster(&[], || {
         let said = run(&mut command(built("examples/hello"), &[])).ok();
         assert_eq!(said, "job 1 is COMPLETED with exit code Some(0)");
+        let said = run(&mut command(built("examples/high_rate"), &[])).ok();
+        assert_eq!(said, "submitted 5000 jobs and cancelled 5000");
     });
 }

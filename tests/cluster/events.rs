@@ -180,6 +180,6 @@ fn notices_stop_where_they_do_not_arrive_or_the_site_says_so() {
         assert!(!notice_ports(line).is_empty());
         assert!(notice_ports(line).is_empty());
         fs::write(&settings, "\nnotice = false").unwrap();
-        sh(line).fails(1, "slurmlink.toml: TOML parse error at line 2");
+        sh(line).fails(1, "slurmlink.toml, line 2: unknown field");
     });
 }

@@ -218,10 +218,10 @@ fn a_reused_number_is_never_another_jobs_result_on_every_release() {
 /// running. Slurm requeues them when their node next registers, which takes minutes unless it is
 /// asked to, and then holds them back for two more.
 fn hasten_dropped_launches() {
-    sh("scontrol reconfigure
-        for job in $(squeue -h -o '%i %r' | sed -n 's/ BeginTime//p'); do
+    sh("for job in $(squeue -h -o '%i %r' | sed -n 's/ BeginTime//p'); do
             scontrol update job=$job StartTime=now
-        done");
+        done
+        scontrol reconfigure");
 }
 
 #[test]

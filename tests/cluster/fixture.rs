@@ -143,6 +143,10 @@ pub fn start_again(id: slurmlink::JobId) {
     until_true("the job is back in the queue", || {
         sh(&format!("squeue -h -j {id} -o %T,%r")).out == "PENDING,BeginTime\n"
     });
+    // A node refuses a launch from the very second in which the job's last run was ended.
+    let second = || std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let ended_by = second();
+    until_true("that second is over", || second() > ended_by);
     sh(&format!("scontrol update job={id} StartTime=now")).ok();
 }
 
@@ -259,7 +263,7 @@ impl Running {
     }
 
     #[track_caller]
-    fn finish_within(mut self, limit: Duration) -> Ran {
+    pub fn finish_within(mut self, limit: Duration) -> Ran {
         use std::os::unix::process::ExitStatusExt;
         let began = Instant::now();
         let status = loop {

@@ -65,7 +65,9 @@ fn memory_threads_and_descriptors_stay_flat() {
 fn the_c_tests_are_clean_under_valgrind() {
     in_cluster(&[], || {
         let flags = "-q --error-exitcode=9 --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite";
-        assert_eq!(sh(&format!("valgrind {flags} {}", program("c_api"))).ok(), "done");
+        for name in ["c_wide", "c_api"] {
+            assert_eq!(sh(&format!("valgrind {flags} {}", program(name))).ok(), "done");
+        }
     });
 }
 

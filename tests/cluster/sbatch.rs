@@ -228,7 +228,7 @@ fn every_option_gives_sbatchs_job_on_every_release() {
 #[test]
 fn the_comparison_covers_every_option() {
     // These change what the submitter does or prints, or are slurmlink's own; other tests have them.
-    const ELSEWHERE: &str = "autocomplete help hold key parsable quiet retry-for skip-cli-filter test-only uid usage verbose version wait wrap";
+    const ELSEWHERE: &str = "autocomplete help hold job-type key mpi-flavour parsable quiet retry-for skip-cli-filter test-only uid usage verbose version wait wrap";
     for (name, letter) in slurmlink::option_names()
         .filter(|(name, _)| !ELSEWHERE.split(' ').any(|other| other == *name))
     {

@@ -120,8 +120,13 @@ pub fn nodes(format: Format) -> Status {
 }
 
 pub fn queues(format: Format) -> Status {
-    let headings = ["PARTITION", "AVAIL", "TIMELIMIT", "JOB_SIZE", "NODES", "CPUS", "NODELIST"];
-    format.print(&Client::open()?.queues()?, &headings, |table, queue| {
+    let headings =
+        ["PARTITION", "AVAIL", "TIMELIMIT", "JOB_SIZE", "NODES", "CPUS", "FEATURES", "NODELIST"];
+    let client = Client::open()?;
+    if format.json {
+        return Ok(crate::print_json(client.queue_loads()?).map(|()| 0)?);
+    }
+    format.print(&client.queues()?, &headings, |table, queue| {
         let name = format!("{}{}", queue.name, if queue.is_default { "*" } else { "" });
         let size =
             format!("{}-{}", queue.min_nodes.max(1), queue.max_nodes.unwrap_or(queue.node_count));
@@ -133,6 +138,7 @@ pub fn queues(format: Format) -> Status {
             &size,
             &queue.node_count,
             &queue.cpus,
+            &queue.offer.features.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(","),
             &queue.nodes,
         ]);
     })

@@ -21,7 +21,7 @@ pub struct Arguments {
     #[arg(long)]
     me: bool,
     /// Only these users' jobs
-    #[arg(short, long, value_delimiter = ',', value_parser = user_id)]
+    #[arg(short, long, value_delimiter = ',', value_parser = slurmlink::user_id)]
     user: Vec<u32>,
     /// Only jobs in these states
     #[arg(short = 't', long, alias = "states", value_delimiter = ',')]
@@ -35,11 +35,6 @@ pub struct Arguments {
     /// Only these jobs, whatever their state
     #[arg(value_name = "ID", value_delimiter = ',')]
     ids: Vec<JobId>,
-}
-
-pub fn user_id(name: &str) -> Result<u32, &'static str> {
-    let known = User::from_name(name).ok().flatten().map(|user| user.uid.as_raw());
-    known.or(name.parse().ok()).ok_or("there is no such user")
 }
 
 pub fn run(arguments: Arguments) -> Status {

@@ -4,6 +4,7 @@ mod cluster;
 mod control;
 mod doctor;
 mod events;
+mod grid;
 mod jobs;
 mod manual;
 mod many;
@@ -69,6 +70,11 @@ enum Command {
     Reservations(cluster::Reservations),
     /// Print jobs' changes as they happen
     Events(events::Arguments),
+    /// Print the queues as site-info XML, update such a file, or match a job against some
+    SiteInfo(grid::SiteInfoArguments),
+    /// Answer GRAM's job adapter
+    #[command(hide = true)]
+    Gram(grid::Gram),
     /// Start a program's ranks on the allocation
     Run(run::Arguments),
     /// Keep agents up while a command runs, for every `run` below it
@@ -127,6 +133,8 @@ fn main() -> ExitCode {
         Command::Reservations(arguments) => cluster::reservations(arguments),
         Command::Manual(arguments) => manual::run(arguments),
         Command::Events(arguments) => events::run(arguments),
+        Command::SiteInfo(arguments) => grid::site_info(arguments),
+        Command::Gram(arguments) => grid::gram(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Pool(arguments) => run::pool(arguments),
         Command::Sandbox(arguments) => sandbox::run(arguments),

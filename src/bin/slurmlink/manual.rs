@@ -27,7 +27,7 @@ pub fn run(arguments: Arguments) -> Status {
         page.render_title(&mut text)?;
         page.render_name_section(&mut text)?;
         page.render_synopsis_section(&mut text)?;
-        for subcommand in command.get_subcommands() {
+        for subcommand in command.get_subcommands().filter(|it| !it.is_hide_set()) {
             let (name, about) = (subcommand.get_name(), subcommand.get_about().unwrap_or_default());
             let mut options = Vec::new();
             clap_mangen::Man::new(subcommand.clone()).render_options_section(&mut options)?;

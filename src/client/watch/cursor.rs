@@ -1,14 +1,14 @@
 //! A watcher's place, in a form that outlives the process.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
-use std::{fmt, fs, io};
 
 use serde::{Deserialize, Serialize};
 
 use super::event::Told;
-use crate::values::{Error, JobId, Part, Result};
+use crate::values::{Error, JobId, Part, Result, stored};
 
 const VERSION: u32 = 1;
 
@@ -70,23 +70,14 @@ impl Cursor {
 
     /// The cursor in the file `path`, or `None` if there is no such file.
     pub fn load(path: &Path) -> Result<Option<Self>> {
-        match fs::read_to_string(path) {
-            Ok(text) => text.parse().map(Some).map_err(|error: Error| error.at(path.display())),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(Error::system(format_args!("read {}", path.display()), error)),
-        }
+        stored::load(path)?
+            .map(|text| text.parse().map_err(|error: Error| error.at(path.display())))
+            .transpose()
     }
 
     /// Replaces the file `path` in one step, so that a crash leaves the old cursor or the new.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let write = || -> io::Result<()> {
-            let path = std::path::absolute(path)?;
-            let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-            io::Write::write_all(&mut file, self.to_string().as_bytes())?;
-            file.as_file().sync_data()?;
-            Ok(file.persist(&path).map(drop)?)
-        };
-        write().map_err(|error| Error::system(format_args!("write {}", path.display()), error))
+        stored::save(path, &self.to_string())
     }
 }
 
@@ -100,17 +91,7 @@ impl FromStr for Cursor {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        let wrong = |error| Error::invalid(format!("this is not a watcher's cursor: {error}"));
-        match serde_json::from_str::<Versioned>(text).map_err(wrong)?.version {
-            VERSION => serde_json::from_str(text).map_err(wrong),
-            newer => Err(Error::invalid(format!(
-                "the cursor has version {newer}; use a newer slurmlink"
-            ))),
-        }
+        stored::parse(text, "a watcher's cursor", VERSION)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use crate::values::{Job, JobState, unix_seconds};
+use crate::values::{Job, JobState, seconds};
 
 /// Something that happened to a job.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -19,10 +19,6 @@ pub struct Event {
     /// The job as it was when this was noticed, which may be in a later state. A gap has none.
     #[serde(flatten)]
     pub job: Option<Job>,
-}
-
-fn seconds<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_u64(unix_seconds(*time))
 }
 
 /// The kinds of [`Event`].
@@ -79,9 +75,12 @@ pub fn next(told: Option<Told>, job: &Job) -> Option<(EventKind, Option<SystemTi
         };
     };
     let pending = job.state == JobState::Pending;
+    // A requeue resets the submit time only once the last run has been cleared away.
+    let run_ended = job.expected_end.filter(|&end| pending && end <= SystemTime::now());
+    let requeued = job.submit_time.max(run_ended);
     match last {
-        _ if job.restarts > restarts => step(Kind::Requeued, job.submit_time, Pending),
-        Running | Suspended | Ended if pending => step(Kind::Requeued, job.submit_time, Pending),
+        _ if job.restarts > restarts => step(Kind::Requeued, requeued, Pending),
+        Running | Suspended | Ended if pending => step(Kind::Requeued, requeued, Pending),
         Ended => None,
         Pending if job.is_stuck() => step(Kind::Stuck, None, Stuck),
         Pending | Stuck if job.start_time.is_some() && job.state != JobState::Configuring => {

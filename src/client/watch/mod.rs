@@ -120,6 +120,12 @@ impl Watcher {
             && self.queue.is_empty()
     }
 
+    /// Whether its last refresh went through, and all that it found has been handed out.
+    #[cfg(feature = "grid")]
+    pub(crate) fn is_caught_up(&self) -> bool {
+        !self.failing && self.queue.is_empty()
+    }
+
     /// Its place, just after the last event that it handed out.
     pub fn cursor(&self) -> &Cursor {
         &self.cursor

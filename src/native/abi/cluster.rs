@@ -8,7 +8,7 @@ use super::{differences, record};
 use crate::native::c_data::{Reply, Strings, items, status, string, time};
 use crate::native::failure::INVALID_JOB_ID;
 use crate::native::release::Fault;
-use crate::values::{License, NodeInfo, Queue, Reservation, Step, TimeLimit, unix_seconds};
+use crate::values::{License, NodeInfo, Offer, Queue, Reservation, Step, TimeLimit, unix_seconds};
 
 /// # Safety
 /// `text` must be null or a C string.
@@ -82,8 +82,11 @@ pub fn queues(api: &Api) -> Result<Vec<Queue>, Fault> {
                 max_cpus_per_node: limit(partition.max_cpus_per_node),
                 max_memory_per_node_mib: memory.filter(|_| !per_cpu),
                 max_memory_per_cpu_mib: memory.filter(|_| per_cpu),
-                allowed_groups: list(partition.allow_groups),
-                allowed_accounts: list(partition.allow_accounts),
+                offer: Offer {
+                    allowed_groups: list(partition.allow_groups),
+                    allowed_accounts: list(partition.allow_accounts),
+                    ..Offer::default()
+                },
             }
         };
         Ok(items(reply.partition_array, reply.record_count).iter().map(read).collect())

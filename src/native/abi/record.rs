@@ -55,6 +55,7 @@ pub unsafe fn read(api: &Api, info: &sys::slurm_job_info_t, jobs: &mut Vec<Job>)
             dependency: string(info.dependency),
             priority: info.priority,
             expected_start: time(info.start_time).filter(|_| state == JobState::Pending),
+            expected_end: time(info.end_time),
             suspend_time: time(info.suspend_time),
             cancelled: info.job_state & sys::K_JOB_STATE_BASE == sys::JOB_CANCELLED,
             key: Key::read(info.alloc_sid, bytes(info.std_in)),

@@ -1,4 +1,4 @@
-//! Reading TOML that people have written.
+//! Reading a whole file that people have written.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -25,7 +25,7 @@ pub fn read(path: &Path) -> Result<(String, String)> {
     }
 }
 
-pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+pub fn parse_toml<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
         let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();

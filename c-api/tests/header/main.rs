@@ -1,10 +1,13 @@
-//! The committed header is the one that the source gives.
+//! The committed header and Fortran module are those that the source gives.
+
+mod declarations;
+mod fortran;
 
 use std::path::Path;
 use std::{env, fs};
 
 #[test]
-fn the_header_matches_the_source() {
+fn the_header_and_the_fortran_module_match_the_source() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let config = cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap();
     let bindings =
@@ -15,12 +18,15 @@ fn the_header_matches_the_source() {
     let generated =
         String::from_utf8(generated).unwrap().replace("const slk_client *", "slk_client *");
 
-    let header = root.join("../include/slurmlink.h");
-    if env::var_os("SLURMLINK_GENERATE").is_some() {
-        fs::write(&header, &generated).unwrap();
+    for (name, text) in [("slurmlink.f90", fortran::module(&generated)), ("slurmlink.h", generated)]
+    {
+        let file = root.join("../include").join(name);
+        if env::var_os("SLURMLINK_GENERATE").is_some() {
+            fs::write(&file, &text).unwrap();
+        }
+        assert!(
+            fs::read_to_string(file).unwrap() == text,
+            "include/{name} is stale: run ./dev generate"
+        );
     }
-    assert!(
-        fs::read_to_string(header).unwrap() == generated,
-        "include/slurmlink.h is stale: run ./dev generate"
-    );
 }
