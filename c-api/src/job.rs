@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char};
 use std::os::unix::ffi::OsStrExt;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use slurmlink::{Job, JobId, JobState};
@@ -69,7 +69,9 @@ const STATES: [(slk_state, JobState); 15] = {
 
 /// One job, array task or heterogeneous component, as Slurm reported it at one moment.
 pub struct slk_job {
-    job: Job,
+    /// Its list, so that the jobs of a long one are not moved into a second.
+    among: Arc<Vec<Job>>,
+    index: usize,
     /// Made on first use, since most callers of a long list read only states.
     texts: OnceLock<Box<Texts>>,
 }
@@ -89,19 +91,29 @@ pub struct slk_job_list(Vec<slk_job>);
 
 impl slk_job {
     pub(crate) fn new(job: Job) -> Self {
-        Self { job, texts: OnceLock::new() }
+        Self::at(vec![job].into(), 0)
+    }
+
+    fn at(among: Arc<Vec<Job>>, index: usize) -> Self {
+        Self { among, index, texts: OnceLock::new() }
+    }
+
+    fn get(&self) -> &Job {
+        &self.among[self.index]
     }
 }
 
 impl slk_job_list {
     pub(crate) fn new(jobs: Vec<Job>) -> Self {
-        Self(jobs.into_iter().map(slk_job::new).collect())
+        let jobs = Arc::new(jobs);
+        Self((0..jobs.len()).map(|index| slk_job::at(jobs.clone(), index)).collect())
     }
 }
 
 fn text(job: Option<&slk_job>, pick: fn(&Texts) -> &CString) -> *const c_char {
-    let Some(slk_job { job, texts }) = job else { return c"".as_ptr() };
-    let texts = texts.get_or_init(|| {
+    let Some(handle) = job else { return c"".as_ptr() };
+    let texts = handle.texts.get_or_init(|| {
+        let job = handle.get();
         Box::new(Texts {
             name: c_string(&*job.name),
             comment: c_string(&*job.comment),
@@ -116,7 +128,7 @@ fn text(job: Option<&slk_job>, pick: fn(&Texts) -> &CString) -> *const c_char {
 }
 
 fn number<T: Into<i64>>(job: Option<&slk_job>, pick: fn(&Job) -> Option<T>) -> i64 {
-    job.and_then(|job| pick(&job.job)).map_or(-1, Into::into)
+    job.and_then(|job| pick(job.get())).map_or(-1, Into::into)
 }
 
 pub fn seconds(time: Option<SystemTime>) -> i64 {
@@ -135,26 +147,26 @@ pub extern "C" fn slk_state_name(state: i32) -> *const c_char {
 /// The job's id.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_get_id(job: Option<&slk_job>) -> slk_job_id {
-    job.map_or(JobId::new(0), |job| job.job.id).into()
+    job.map_or(JobId::new(0), |job| job.get().id).into()
 }
 
 /// Its state.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_state(job: Option<&slk_job>) -> slk_state {
-    let known = STATES.iter().find(|(_, state)| job.is_some_and(|job| job.job.state == *state));
+    let known = STATES.iter().find(|(_, state)| job.is_some_and(|job| job.get().state == *state));
     known.map_or(slk_state::SLK_UNKNOWN, |&(code, _)| code)
 }
 
 /// Whether there is nothing more to wait for. That includes SLK_UNKNOWN.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_is_final(job: Option<&slk_job>) -> bool {
-    job.is_none_or(|job| job.job.state.is_final())
+    job.is_none_or(|job| job.get().state.is_final())
 }
 
 /// Whether it is pending on a dependency that can never be met.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_is_stuck(job: Option<&slk_job>) -> bool {
-    job.is_some_and(|job| job.job.is_stuck())
+    job.is_some_and(|job| job.get().is_stuck())
 }
 
 /// What its script exited with, or -1 if it has not ended by exiting.
@@ -178,13 +190,13 @@ pub extern "C" fn slk_job_user_id(job: Option<&slk_job>) -> i64 {
 /// How many nodes it has or asks for.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_node_count(job: Option<&slk_job>) -> u32 {
-    job.map_or(0, |job| job.job.node_count)
+    job.map_or(0, |job| job.get().node_count)
 }
 
 /// How many times it has been requeued.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_restarts(job: Option<&slk_job>) -> u32 {
-    job.map_or(0, |job| job.job.restarts)
+    job.map_or(0, |job| job.get().restarts)
 }
 
 /// Its time limit in minutes, or -1 if it has none.
@@ -196,25 +208,25 @@ pub extern "C" fn slk_job_time_limit(job: Option<&slk_job>) -> i64 {
 /// When it was submitted or last requeued, or 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_submit_time(job: Option<&slk_job>) -> i64 {
-    seconds(job.and_then(|job| job.job.submit_time))
+    seconds(job.and_then(|job| job.get().submit_time))
 }
 
 /// When it started, or 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_start_time(job: Option<&slk_job>) -> i64 {
-    seconds(job.and_then(|job| job.job.start_time))
+    seconds(job.and_then(|job| job.get().start_time))
 }
 
 /// When it ended, or 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_end_time(job: Option<&slk_job>) -> i64 {
-    seconds(job.and_then(|job| job.job.end_time))
+    seconds(job.and_then(|job| job.get().end_time))
 }
 
 /// When the scheduler expects it to start, or 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn slk_job_expected_start(job: Option<&slk_job>) -> i64 {
-    seconds(job.and_then(|job| job.job.expected_start))
+    seconds(job.and_then(|job| job.get().expected_start))
 }
 
 /// Its priority; 0 is a hold.

@@ -156,6 +156,9 @@ fn listed(text: &str) -> Result<Vec<Listed>> {
     };
     let read = |queue: Node| {
         let named = |name| queue.descendants().filter(move |node| node.tag_name().name() == name);
+        if let Some(inner) = named("Queue").nth(1) {
+            return Err(at(inner, Error::invalid("a <Queue> is inside another")));
+        }
         let features = || named("Feature").filter(|node| node.parent() == Some(queue));
         let content = |node: Node| {
             node.children()
@@ -199,6 +202,12 @@ mod tests {
 
     fn queue(name: &str, offer: Offer) -> Queue {
         Queue { name: name.into(), offer, ..Queue::default() }
+    }
+
+    #[test]
+    fn nested_queues_are_refused() {
+        let error = listed("<Queue><CEInfo>a/b</CEInfo>\n<Queue/></Queue>").unwrap_err();
+        assert_eq!(error.to_string(), "line 2: a <Queue> is inside another");
     }
 
     proptest! {

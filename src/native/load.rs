@@ -132,7 +132,7 @@ fn start(library: Library, config: Option<&Path>) -> Result<Slurm> {
     let file = file_holding(abi.address());
 
     let config = config.map(|path| std::path::absolute(path).unwrap_or_else(|_| path.into()));
-    let argument = config.and_then(|path| CString::new(path.as_os_str().as_bytes()).ok());
+    let argument = config.as_ref().and_then(|path| CString::new(path.as_os_str().as_bytes()).ok());
     let outcome = shield::guard(Instant::now() + START_WITHIN, || abi.start(argument.as_deref()));
     let Some(Some(config)) = outcome.value else {
         shield::forget_variables();
@@ -142,7 +142,10 @@ fn start(library: Library, config: Option<&Path>) -> Result<Slurm> {
         } else {
             ""
         };
-        let message = format!("{} (Slurm {release}) cannot start: {said}{advice}", file.display());
+        let named = config.or(std::env::var_os("SLURM_CONF").map(Into::into));
+        let with = named.map(|path| format!(" with {}", path.display())).unwrap_or_default();
+        let message =
+            format!("{} (Slurm {release}) cannot start{with}: {said}{advice}", file.display());
         return Err(Error::new(ErrorKind::Config, message));
     };
     outcome.log.iter().for_each(shield::Line::trace);

@@ -39,7 +39,7 @@ impl FromStr for ArraySpec {
     fn from_str(text: &str) -> Result<Self, Error> {
         let count = indices(text).map(|indices| indices.len() as u32).ok_or_else(|| {
             Error::invalid(format!(
-                "{text:?} is not a list of indices from 0 to {LAST_INDEX} such as 1-100, \
+                "{text:.80} is not a list of indices from 0 to {LAST_INDEX} such as 1-100, \
                  0-15:4,99 or 1-1000%20"
             ))
         })?;
@@ -50,7 +50,8 @@ impl FromStr for ArraySpec {
 fn indices(text: &str) -> Option<Vec<u32>> {
     let (list, throttle) = text.split_once('%').unwrap_or((text, "0"));
     digits::<u32>(throttle)?;
-    let mut named = Vec::new();
+    // Ranges may overlap, but not so that there is no end to the work.
+    let (mut named, mut room) = (Vec::new(), 4 * LAST_INDEX as usize);
     for item in list.split(',').filter(|item| !item.is_empty()) {
         let item = item.trim_start().replace(['[', ']'], "");
         let (first, rest) = item.split_once('-').unwrap_or((&item, &item));
@@ -60,6 +61,7 @@ fn indices(text: &str) -> Option<Vec<u32>> {
         if first > last || last > LAST_INDEX as usize || step == 0 {
             return None;
         }
+        room = room.checked_sub((last - first) / step)?;
         named.resize(named.len().max(last + 1), false);
         named[first..=last].iter_mut().step_by(step).for_each(|index| *index = true);
     }
@@ -78,6 +80,11 @@ mod tests {
         for text in ["", "%2", "3-1", "1-5:0", "1:2", "a", "1-5%x", "0-4000001"] {
             assert!(text.parse::<ArraySpec>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn endless_overlaps_are_refused() {
+        assert!("0-4000000,".repeat(100_000).parse::<ArraySpec>().is_err());
     }
 
     proptest! {

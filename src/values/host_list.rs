@@ -4,6 +4,7 @@ use super::{Error, Result, digits};
 
 /// Far more nodes than any cluster has.
 const MOST_HOSTS: usize = 1 << 20;
+const LONGEST_NAME: usize = 255;
 
 /// The host names in `list`, in order and with any repeats.
 pub fn expand(list: &str) -> Result<Vec<String>> {
@@ -16,7 +17,8 @@ pub fn expand(list: &str) -> Result<Vec<String>> {
     for pattern in patterns.filter(|pattern| !pattern.is_empty()) {
         hosts.extend(expand_pattern(pattern, MOST_HOSTS - hosts.len()).ok_or_else(|| {
             Error::invalid(format!(
-                "{list:?} is not a host list such as n[1-4,7] of at most {MOST_HOSTS} hosts"
+                "{pattern:.80} is not a host list such as n[1-4,7], of at most {MOST_HOSTS} hosts \
+                 with names of at most {LONGEST_NAME} bytes"
             ))
         })?);
     }
@@ -33,7 +35,8 @@ fn expand_pattern(mut pattern: &str, room: usize) -> Option<Vec<String>> {
             let width = first.len();
             let (first, last): (usize, usize) = (digits(first)?, digits(last)?);
             let total = last.checked_sub(first)?.checked_add(numbers.len() + 1)?;
-            if total.checked_mul(stems.len())? > room {
+            let length = stems[0].len() + literal.len() + width;
+            if total.checked_mul(stems.len())? > room || length > LONGEST_NAME {
                 return None;
             }
             numbers.extend((first..=last).map(|number| format!("{literal}{number:0width$}")));
@@ -44,7 +47,7 @@ fn expand_pattern(mut pattern: &str, room: usize) -> Option<Vec<String>> {
             .collect();
         pattern = rest;
     }
-    let fits = !pattern.contains(']') && stems.len() <= room;
+    let fits = !pattern.contains(']') && stems.len() <= room && pattern.len() <= LONGEST_NAME;
     fits.then(|| stems.into_iter().map(|stem| stem + pattern).collect())
 }
 
@@ -131,6 +134,16 @@ mod tests {
         }
         for list in ["", "4(x", "4(2)", "1(x99999999)"] {
             assert!(expand_counts(list).is_err(), "{list}");
+        }
+    }
+
+    #[test]
+    fn endless_names_are_refused() {
+        let long = "0".repeat(70_000);
+        for list in
+            [format!("n[{long}1]"), format!("{long}[1-999999]"), format!("[1-999999]{long}")]
+        {
+            assert!(expand(&list).is_err());
         }
     }
 

@@ -175,6 +175,13 @@ mod tests {
         );
     }
 
+    #[test]
+    fn a_batchs_keys_are_as_they_always_were() {
+        let batch = Key::new(OsStr::new("order-17")).unwrap();
+        let member = batch.member(5, Fingerprint::default().add("a").add("bc").finish()).unwrap();
+        assert_eq!((member.tag, member.bits), (0x5b8b3f9c, 0x1bde2f000005));
+    }
+
     proptest! {
         #![proptest_config(crate::values::seeded())]
 

@@ -80,7 +80,7 @@ fn what_cannot_be_honoured_is_refused_and_nothing_is_submitted() {
             .fails(1, "SBATCH_TIMELIMIT: --time");
         sh("slurmlink submit --wrap echo hello").fails(1, "quotes");
         sh("slurmlink submit missing.sh").fails(1, "cannot read missing.sh");
-        sh("slurmlink wait 1.batch").fails(2, "not a job id");
+        sh("slurmlink wait 1.batch").fails(1, "not a job id");
         assert_eq!(sh("squeue -h -t all").ok(), "");
     });
 }

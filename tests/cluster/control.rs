@@ -165,7 +165,7 @@ fn the_clusters_state_is_listed_on_every_release() {
         );
         assert_eq!(
             sh("slurmlink queues").ok().lines().nth(2),
-            Some("short      down   30:00      1-1       2      8     n[1-2]")
+            Some("short      down   30:00      1-1       2      8     single,multiple,mpi  n[1-2]")
         );
         assert!(sh("slurmlink nodes").ok().contains("gpu:2"));
 

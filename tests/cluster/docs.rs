@@ -57,3 +57,39 @@ fn the_rust_examples_run() {
         assert_eq!(said, "submitted 5000 jobs and cancelled 5000");
     });
 }
+
+#[test]
+fn each_layer_uses_only_those_below_it() {
+    const LAYERS: [&str; 8] =
+        ["kernel", "values", "spec", "native", "client", "launch", "grid", "sandbox"];
+    for (index, layer) in LAYERS.iter().enumerate() {
+        let used =
+            run(command("grep", &["-rhE", "crate::|slurm_sys::"]).arg(source("src").join(layer)))
+                .out;
+        let above = LAYERS[index + 1..].iter().map(|name| format!("crate::{name}"));
+        // Only the client and `native` itself may know of libslurm.
+        let past_the_client = (index > 4).then(|| "crate::native".into());
+        assert_eq!(
+            above.chain(past_the_client).find(|path| used.contains(path)),
+            None,
+            "in {layer}"
+        );
+    }
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    for page in files("docs").chain([source("README.md")]) {
+        let text = read(&page);
+        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.starts_with("http")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target =
+                read(if file.is_empty() { page.clone() } else { page.with_file_name(file) });
+            let mut headings =
+                target.lines().filter_map(|line| Some(line.strip_prefix('#')?.split_once(' ')?.1));
+            let is_named = |heading: &str| heading.to_lowercase().replace(' ', "-") == anchor;
+            assert!(anchor.is_empty() || headings.any(is_named), "{}: {link}", page.display());
+        }
+    }
+}

@@ -6,8 +6,9 @@ use nix::sys::signal::Signal;
 
 use crate::fixture::*;
 
-/// Brings about each kind of end. Job 7 has a time limit that is already over.
-fn run_jobs() {
+/// Brings about each kind of end. Job 7 has a time limit that is already over. `feeds` are the
+/// directories that events are being written to.
+fn run_jobs(feeds: [&str; 2]) {
     let jobs = [
         "true",
         "exit 3",
@@ -23,6 +24,12 @@ fn run_jobs() {
             .ok();
     }
     until_true("three are running", || sh("squeue -h -o %i -t R -S i | xargs").ok() == "5 6 7");
+    // Slurm keeps nothing of a run once it is requeued.
+    for feed in feeds {
+        until_true("job 6's start is told", || {
+            sh(&format!("grep -E ';6;(2;0|Job Run)' {feed}/2*")).status == 0
+        });
+    }
     sh("scontrol update job=7 EndTime=now+1; scancel 4; scancel 5; touch again; scontrol requeue 6").ok();
     start_again(slurmlink::JobId::new(6));
     sh("slurmlink wait 1 2 3 4 5 6 7");
@@ -56,28 +63,34 @@ fn lives(lines: &str) -> Vec<String> {
 fn the_controller_and_both_logs_give_the_same_events_on_every_release() {
     let completions = tempfile::NamedTempFile::new().unwrap();
     let setting = format!("--set=JobCompLoc={}", completions.path().display());
-    in_cluster(&["--set=JobCompType=jobcomp/filetxt", &setting], || {
-        let log = home().join("slurmctld.log").display().to_string();
-        let feeds = ["--dir live".into(), format!("--dir log --from-log {log}")]
-            .map(|from: String| start_sh(&format!("exec slurmlink events --format seg {from}")));
-        run_jobs();
-        for directory in ["live", "log"] {
-            let told = || sh(&format!("cat {directory}/2*")).out;
-            until_true("every end is written", || told().lines().count() >= 22);
-            assert_eq!(lives(&told()), LIVES, "{directory}");
-        }
-        drop(feeds);
-        let completed = sh("slurmlink events --format seg --once --from-log $(sed -n s/JobCompLoc=//p $SLURM_CONF)").ok();
-        assert_eq!(lives(&completed), LIVES);
-        let job = client().job(slurmlink::JobId::new(7)).unwrap();
-        let times = [job.submit_time, job.start_time, job.end_time].map(|time| {
-            time.unwrap().duration_since(std::time::UNIX_EPOCH).unwrap().as_secs().to_string()
-        });
-        assert_eq!(
-            sh("grep -h ';7;[0-9]*;' live/2* | cut -d';' -f2 | xargs").ok(),
-            times.join(" ")
-        );
-    });
+    // 26.05 does not log a start by backfill.
+    in_cluster(
+        &["--set=SchedulerType=sched/builtin", "--set=JobCompType=jobcomp/filetxt", &setting],
+        || {
+            let log = home().join("slurmctld.log").display().to_string();
+            let feeds =
+                ["--dir live".into(), format!("--dir log --from-log {log}")].map(|from: String| {
+                    start_sh(&format!("exec slurmlink events --format seg {from}"))
+                });
+            run_jobs(["live", "log"]);
+            for directory in ["live", "log"] {
+                let told = || sh(&format!("cat {directory}/2*")).out;
+                until_true("every end is written", || told().lines().count() >= 22);
+                assert_eq!(lives(&told()), LIVES, "{directory}");
+            }
+            drop(feeds);
+            let completed = sh("slurmlink events --format seg --once --from-log $(sed -n s/JobCompLoc=//p $SLURM_CONF)").ok();
+            assert_eq!(lives(&completed), LIVES);
+            let job = client().job(slurmlink::JobId::new(7)).unwrap();
+            let times = [job.submit_time, job.start_time, job.end_time].map(|time| {
+                time.unwrap().duration_since(std::time::UNIX_EPOCH).unwrap().as_secs().to_string()
+            });
+            assert_eq!(
+                sh("grep -h ';7;[0-9]*;' live/2* | cut -d';' -f2 | xargs").ok(),
+                times.join(" ")
+            );
+        },
+    );
 }
 
 #[test]
@@ -141,7 +154,7 @@ fn globuss_readers_parse_both_kinds_of_file_on_the_host_as_root() {
         let _feeds = ["seg", "pbs"].map(|format| {
             start_sh(&format!("{zone} exec slurmlink events --format {format} --dir {format}"))
         });
-        run_jobs();
+        run_jobs(["seg", "pbs"]);
         until_true("every end is written", || sh("cat seg/2* pbs/2*").out.lines().count() == 44);
         fs::write(
             "pbs.conf",

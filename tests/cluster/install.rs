@@ -72,7 +72,9 @@ fn cargo_installs_from_git_for_a_slurm_under_its_own_prefix_on_the_host() {
         r#"mkdir -p slurm/{bin,lib,include}; cp /usr/bin/sbatch slurm/bin; cp -r /usr/include/slurm slurm/include
         cp /usr/lib/*/libslurm.so.?? slurm/lib; cp -r /usr/lib/*/slurm-wlm slurm/lib/slurm
         unset SLURM_INCLUDE_DIRS; PATH=$PWD/slurm/bin:$PATH; build=$SLURMLINK_BUILT/../from-git
-        CARGO_PROFILE_DEV_DEBUG=0 cargo install --quiet --debug --locked --git "file://$CHECKOUT" --root . --target-dir "$build" slurmlink
+        git init -q source; git -C "$CHECKOUT" ls-files -z | tar -C "$CHECKOUT" --null -cT - | tar -xC source
+        git -C source add .; git -C source -c user.name=test -c user.email=test@example.org commit -qm source
+        CARGO_PROFILE_DEV_DEBUG=0 cargo install --quiet --debug --locked --git "file://$PWD/source" --root . --target-dir "$build" slurmlink
         grep -q "$PWD/slurm/include" "$build"/debug/build/slurm-sys-*/output
         bin/slurmlink sandbox -N3 --set "PluginDir=$PWD/slurm/lib/slurm" sh -ec '
             slurmlink doctor | grep -q "$PWD/slurm/lib/libslurm"; slurmlink submit -W -o out flow.sh; cat out'"#,

@@ -45,6 +45,13 @@ pub type Entry = (SystemTime, JobId, u32, Fact);
 
 /// The error is a time that could not be read.
 pub fn read(line: &str) -> Result<Vec<Entry>, &str> {
+    let mut entries = entries(line)?;
+    // An id that cannot be read back would spoil the saved place.
+    entries.retain(|(_, id, ..)| id.checked().is_ok());
+    Ok(entries)
+}
+
+fn entries(line: &str) -> Result<Vec<Entry>, &str> {
     let line = line.trim_start_matches('\u{feff}').trim_end();
     if line.starts_with("JobId=") {
         return Ok(completion(line).unwrap_or_default());
@@ -164,6 +171,11 @@ fn completion(line: &str) -> Option<Vec<Entry>> {
 mod tests {
     use super::*;
     use proptest::prelude::*;
+
+    #[test]
+    fn an_impossible_id_is_no_job() {
+        assert_eq!(read("[2027-01-02T11:22:33] sched: Allocate JobId=0_1(5) NodeList=n1"), Ok(Vec::new()));
+    }
 
     proptest! {
         #![proptest_config(crate::values::seeded())]
