@@ -53,9 +53,12 @@ pub fn events() {
 pub fn drmaa() {
     let through_python =
         || output(&mut command("through_drmaa submit 200")).parse::<f64>().unwrap() / 200.0;
-    let times =
-        medians(21, &[("", &through_python), ("", &|| in_c("libslurm", "submit", 1, 200, ""))]);
+    let times = medians(21, &[&through_python, &|| in_c("libslurm", "submit", 1, 200, "")]);
     row("submit, DRMAA from Python", times[0], "bare libslurm", times[1], Some(0.9));
+    let bulk = || output(&mut command("through_drmaa bulk 10000")).parse().unwrap();
+    let array = || time_command(&mut command("sbatch -H -a1-10000 --wrap true"));
+    let times = medians(5, &[&bulk, &array]);
+    row("10,000 bulk jobs and their ids, DRMAA", times[0], "sbatch --array", times[1], None);
     let lateness = || {
         let number = |text: String| text.trim().parse::<f64>().unwrap();
         let returned = number(output(command("through_drmaa wait").arg(crate::waiting::SCRIPT)));
@@ -63,7 +66,7 @@ pub fn drmaa() {
     };
     row(
         "learning of a job's end, DRMAA",
-        medians(5, &[("", &lateness)])[0],
+        medians(5, &[&lateness])[0],
         "the limit set for it",
         0.1,
         Some(1.0),
@@ -101,10 +104,7 @@ pub fn rest() {
     for threads in [1, 4] {
         let times = medians(
             11,
-            &[
-                ("", &|| in_c("slurmlink", "submit", threads, 200, "")),
-                ("", &|| time_each(threads, 200, post)),
-            ],
+            &[&|| in_c("slurmlink", "submit", threads, 200, ""), &|| time_each(threads, 200, post)],
         );
         row(&format!("submit, {threads} at a time, C"), times[0], "slurmrestd", times[1], None);
     }

@@ -8,7 +8,7 @@ use crate::requests::{SCRIPT, memory};
 /// Times two commands in turn, and prints their peak memory too.
 fn compare(work: &str, ours: &str, theirs: &str, rounds: usize) {
     let timed = |line| time_command(&mut command(line));
-    let times = medians(rounds, &[("", &|| timed(ours)), ("", &|| timed(theirs))]);
+    let times = medians(rounds, &[&|| timed(ours), &|| timed(theirs)]);
     let peer = theirs.split(' ').find(|word| word.starts_with('s')).unwrap();
     row(work, times[0], peer, times[1], Some(1.0));
     memory(work, ours, theirs, "");
@@ -31,17 +31,14 @@ pub fn large() {
 
     for nodes in [1, 2] {
         let job = Allocation::new(&format!("-N{nodes} -n2"));
-        fs::write("print", format!("yes {} | head -c 500000000", line.trim_end().replace('#', "")))
-            .unwrap();
+        fs::write("print", format!("yes '{}' | head -c 500000000", line.trim_end())).unwrap();
         let timed = |launcher| time_command(&mut job.command(&format!("{launcher} sh print")));
+        fs::write("count", "slurmlink run sh print | wc -c").unwrap();
+        assert_eq!(output(&mut job.command("sh count")), "1000000000");
         let launchers = ["slurmlink run", "srun", "mpiexec.mpich"];
         let times = medians(
             3,
-            &[
-                ("", &|| timed(launchers[0])),
-                ("", &|| timed(launchers[1])),
-                ("", &|| timed(launchers[2])),
-            ],
+            &[&|| timed(launchers[0]), &|| timed(launchers[1]), &|| timed(launchers[2])],
         );
         let best = if times[1] < times[2] { 1 } else { 2 };
         row(

@@ -5,11 +5,21 @@ use crate::measure::*;
 const POOL: &str = "SLURMLINK_POOL";
 
 pub fn launch() {
-    for (nodes, ranks) in [(1, 2), (2, 2), (4, 8)] {
+    for (nodes, ranks) in [(1, 2), (2, 2), (4, 4)] {
         let job = Allocation::in_pool(&format!(
             "-N{nodes} -n{ranks} --ntasks-per-node={}",
             ranks / nodes
         ));
+        if nodes == 1 {
+            let timed = |line| time_command(job.command(line).env_remove(POOL));
+            let times = medians(
+                15,
+                &[&|| timed("once_c run true"), &|| timed("once_fortran run true"), &|| {
+                    timed("mpiexec.mpich true")
+                }],
+            );
+            rows("run `true`, 2 ranks on 1", &INTERFACES[1..3], &times, "mpiexec.mpich", Some(2.0));
+        }
         let open_mpi = "mpirun.openmpi --oversubscribe";
         let programs = [
             ("`true`", "true", &["srun", "mpiexec.mpich", open_mpi][..], 5.0),
@@ -26,8 +36,8 @@ pub fn launch() {
                 peers.iter().filter(|&&peer| nodes == 1 || *program == "true" || peer != open_mpi);
             let launchers: Vec<_> = ["slurmlink run"].into_iter().chain(peers.copied()).collect();
             let timers: Vec<_> = launchers.iter().map(|launcher| || timed(launcher)).collect();
-            let mut contenders: Vec<Contender> = vec![("", &pooled)];
-            contenders.extend(timers.iter().map(|timer| ("", timer as _)));
+            let mut contenders: Vec<Contender> = vec![&pooled];
+            contenders.extend(timers.iter().map(|timer| timer as Contender));
             let times = medians(15, &contenders);
             let (&theirs, peer) =
                 times[2..].iter().zip(&launchers[1..]).min_by(|a, b| a.0.total_cmp(b.0)).unwrap();
@@ -35,7 +45,9 @@ pub fn launch() {
                 (format!("run {name}, {ranks} ranks on {nodes}"), peer.split(' ').next().unwrap());
             let alone = if nodes > 1 { Some(1.0) } else { (*program == "true").then_some(2.0) };
             row(&work, times[1], peer, theirs, alone);
-            row(&format!("{work}, in a pool"), times[0], peer, theirs, Some(*in_pool));
+            // With more ranks than cores, MPI's busy waiting is what would be measured.
+            let in_pool = (ranks == 2 || *program == "true").then_some(*in_pool);
+            row(&format!("{work}, in a pool"), times[0], peer, theirs, in_pool);
         }
     }
 }
@@ -45,10 +57,7 @@ pub fn scale() {
         let job = Allocation::new(&format!("-N{nodes} --ntasks-per-node={each}"));
         let timed = |line| time_command(&mut job.command(line));
         let work = format!("{} PMI clients on {nodes}", nodes * each);
-        let times = medians(
-            3,
-            &[("", &|| timed("slurmlink run exchange last")), ("", &|| timed("srun true"))],
-        );
+        let times = medians(3, &[&|| timed("slurmlink run exchange last"), &|| timed("srun true")]);
         row(&work, times[0], "srun true", times[1], None);
         let log = job
             .command("peak slurmlink run exchange last")

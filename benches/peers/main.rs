@@ -22,7 +22,7 @@ const GROUPS: &[Group] = &[
     ("query", &[], requests::query),
     ("list", &["--set=MaxJobCount=60000", "--set=SchedulerParameters=defer"], requests::list),
     ("wait", &[], waiting::waiting),
-    ("bulk", &[], many::bulk),
+    ("bulk", &["--set=MaxJobCount=1000000"], many::bulk),
     ("graph", &[], many::graph),
     ("cancel", &[], many::cancel),
     ("pack", &[], many::pack),

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use slurmlink::{BulkOptions, Client, JobSpec};
+use slurmlink::{BulkOptions, Client, Graph, JobSpec};
 
 use crate::measure::*;
 use crate::requests::{SCRIPT, in_c};
@@ -27,44 +27,26 @@ pub fn bulk() {
     write_lines("separate", 1000, |n| format!("job.sh {n}"));
     write_lines("different", 10_000, |n| format!("-H -J case{n} -o {n}.out --wrap './solve {n}'"));
     let bare = || in_c("libslurm", "submit", 4, 1000, "");
-    let times = medians(
-        9,
-        &[
-            ("", &bare),
-            ("", &|| each_of(1000, "slurmlink submit-many separate")),
-            ("", &|| in_rust(1000, false)),
-        ],
-    );
-    row(
-        "submit-many, each of 1,000, command",
-        times[1],
-        "bare libslurm, 4 threads",
-        times[0],
-        Some(0.95),
-    );
-    row(
-        "submit-many, each of 1,000, Rust",
-        times[2],
-        "bare libslurm, 4 threads",
-        times[0],
-        Some(0.95),
-    );
-    let times = medians(
-        5,
-        &[
-            ("", &bare),
-            ("", &|| each_of(10_000, "slurmlink submit-many --fold different")),
-            ("", &|| in_rust(10_000, true)),
-        ],
-    );
-    row(
-        "--fold, each of 10,000, command",
-        times[1],
-        "bare libslurm, 4 threads",
-        times[0],
-        Some(20.0),
-    );
-    row("--fold, each of 10,000, Rust", times[2], "bare libslurm, 4 threads", times[0], Some(20.0));
+    for (work, line, count, fold, target) in [
+        ("submit-many, each of 1,000", "separate", 1000, false, 0.95),
+        ("--fold, each of 10,000", "--fold different", 10_000, true, 20.0),
+    ] {
+        let once = |program| {
+            each_of(count, &format!("{program} {} {count}", if fold { "fold" } else { "many" }))
+        };
+        let command = || each_of(count, &format!("slurmlink submit-many {line}"));
+        let times = medians(
+            10,
+            &[
+                &command,
+                &|| once("once_c"),
+                &|| once("once_fortran"),
+                &|| in_rust(count, fold),
+                &bare,
+            ],
+        );
+        rows(work, &INTERFACES, &times, "bare libslurm, 4 threads", Some(target));
+    }
 }
 
 pub fn graph() {
@@ -82,19 +64,27 @@ pub fn graph() {
                 "s{n}=$(sbatch --parsable -J s{n} --kill-on-invalid-dep=yes {options} --wrap true)"
             )
         });
-        let then_clear = |line| (each_of(1, line), output(&mut command("scancel --me"))).0;
+        let then_clear = |seconds| (seconds, output(&mut command("scancel --me"))).0;
+        let timed = |line| then_clear(each_of(1, line));
+        let in_rust = || {
+            let graph = Graph::from_file("graph.toml").unwrap();
+            Client::open().unwrap().submit_graph(&graph, None, |_| {}).unwrap();
+        };
         let times = medians(
             3,
             &[
-                ("", &|| then_clear("slurmlink graph graph.toml")),
-                ("", &|| then_clear("sh -e graph.sh")),
+                &|| timed("slurmlink graph graph.toml"),
+                &|| timed("once_c graph graph.toml"),
+                &|| timed("once_fortran graph graph.toml"),
+                &|| then_clear(time(in_rust)),
+                &|| timed("sh -e graph.sh"),
             ],
         );
-        row(
+        rows(
             &format!("graph, 1,000 steps in {shape}"),
-            times[0],
+            &INTERFACES,
+            &times,
             "a script of sbatch",
-            times[1],
             Some(3.0),
         );
     }
@@ -106,8 +96,7 @@ pub fn cancel() {
         let ids = output(&mut command("slurmlink submit-many held"));
         each_of(2000, &format!("{with} {ids}"))
     };
-    let times =
-        medians(3, &[("", &|| cancelling("slurmlink cancel")), ("", &|| cancelling("scancel"))]);
+    let times = medians(3, &[&|| cancelling("slurmlink cancel"), &|| cancelling("scancel")]);
     row("cancel, each of 2,000", times[0], "scancel", times[1], None);
     let ids = output(&mut command("slurmlink submit-many held"));
     output(&mut command(&format!("slurmlink cancel {ids}")));
@@ -129,10 +118,12 @@ pub fn pack() {
     let times = medians(
         3,
         &[
-            ("", &|| in_job(TASKS, "slurmlink pack tasks")),
-            ("", &queued),
-            ("", &|| in_job(200, "xargs -a few -P8 -n1 srun -N1 -n1 --exact")),
-            ("", &|| in_job(TASKS, "xargs -a tasks -P8 -n1 true")),
+            &|| in_job(TASKS, "slurmlink pack tasks"),
+            &queued,
+            &|| in_job(200, "xargs -a few -P8 -n1 srun -N1 -n1 --exact"),
+            &|| in_job(TASKS, "xargs -a tasks -P8 -n1 true"),
+            &|| in_job(TASKS, "once_c pack tasks"),
+            &|| in_job(TASKS, "once_fortran pack tasks"),
         ],
     );
     for (&theirs, (peer, target)) in
@@ -140,14 +131,16 @@ pub fn pack() {
     {
         row("pack, each of 5,000 on 2 nodes", times[0], peer, theirs, Some(target));
     }
+    let work = "pack, each of 5,000 on 2 nodes";
+    rows(work, &INTERFACES[1..3], &[times[4], times[5], times[1]], "HyperQueue", Some(2.0));
+    let peak = output(&mut job.command("peak slurmlink pack tasks"));
+    println!("| pack, 5,000 tasks, peak memory | {peak} KiB | | | |");
 }
 
 /// It takes ten minutes, so it runs only when it is named.
 pub fn memory() {
     let job = Allocation::new("-N2 -n8 --ntasks-per-node=4");
-    for count in [5000, 1_000_000] {
-        write_lines("tasks", count, |_| "true".into());
-        let peak = output(&mut job.command("peak slurmlink pack tasks"));
-        println!("| pack, {count} tasks, peak memory | {peak} KiB | | | flat |");
-    }
+    write_lines("tasks", 1_000_000, |_| "true".into());
+    let peak = output(&mut job.command("peak slurmlink pack tasks"));
+    println!("| pack, 1,000,000 tasks, peak memory | {peak} KiB | | | flat |");
 }

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 /// Does its work once and says how many seconds one unit of it took.
-pub type Contender<'a> = (&'a str, &'a dyn Fn() -> f64);
+pub type Contender<'a> = &'a dyn Fn() -> f64;
+
+pub const INTERFACES: [&str; 4] = ["command", "C", "Fortran", "Rust"];
 
 pub fn print_heading() {
     println!("| Work | slurmlink | Peer | Times as fast | Target |\n|---|---|---|---|---|");
@@ -18,7 +20,7 @@ pub fn medians(rounds: usize, contenders: &[Contender]) -> Vec<f64> {
     for round in 0..rounds {
         for turn in 0..contenders.len() {
             let index = (round + turn) % contenders.len();
-            times[index].push(contenders[index].1());
+            times[index].push(contenders[index]());
         }
     }
     times.into_iter().map(median).collect()
@@ -35,6 +37,13 @@ pub fn row(work: &str, ours: f64, peer: &str, theirs: f64, target: Option<f64>) 
         target.map(|target| format!("{target}{}", if ratio < target { " MISSED" } else { "" }));
     let (ours, theirs, verdict) = (show(ours), show(theirs), verdict.unwrap_or_default());
     println!("| {work} | {ours} | {peer} {theirs} | {ratio:.2} | {verdict} |");
+}
+
+/// A row for each of `interfaces`, which have the first of `times`. The peer has the last.
+pub fn rows(work: &str, interfaces: &[&str], times: &[f64], peer: &str, target: Option<f64>) {
+    for (through, &ours) in interfaces.iter().zip(times) {
+        row(&format!("{work}, {through}"), ours, peer, times[times.len() - 1], target);
+    }
 }
 
 fn show(seconds: f64) -> String {

@@ -25,7 +25,8 @@ mpirun solver input.dat
 pub fn memory(work: &str, ours: &str, theirs: &str, target: &str) {
     let [ours_kib, their_kib] =
         [ours, theirs].map(|line| output(&mut command(&format!("peak {line}"))));
-    let peer = theirs.split(' ').find(|word| *word != "env" && !word.contains('=')).unwrap();
+    let peer =
+        theirs.split_whitespace().find(|word| *word != "env" && !word.contains('=')).unwrap();
     println!("| {work}, peak memory | {ours_kib} KiB | {peer} {their_kib} KiB | | {target} |");
 }
 
@@ -44,8 +45,7 @@ fn each_command(line: &str, threads: usize, count: usize) -> f64 {
 fn beside_rust(work: &str, call: &str, count: usize, job: &str, in_rust: impl Fn() + Sync) {
     let through = |program| in_c(program, call, 1, count, job);
     let rust = || (in_rust(), time(|| (0..count).for_each(|_| in_rust())) / count as f64).1;
-    let times =
-        medians(15, &[("", &|| through("slurmlink")), ("", &|| through("fortran")), ("", &rust)]);
+    let times = medians(15, &[&|| through("slurmlink"), &|| through("fortran"), &rust]);
     row(&format!("{work}, C"), times[0], "Rust", times[2], Some(0.95));
     row(&format!("{work}, Fortran"), times[1], "Rust", times[2], Some(0.95));
 }
@@ -58,11 +58,11 @@ pub fn submit() {
         let times = medians(
             41,
             &[
-                ("", &|| in_c("slurmlink", "submit", threads, 200, "")),
-                ("", &|| in_c("libslurm", "submit", threads, 200, "")),
-                ("", &|| time_each(threads, 200, in_rust)),
-                ("", &|| each_command("slurmlink submit job.sh", threads, 24)),
-                ("", &|| each_command("sbatch job.sh", threads, 24)),
+                &|| in_c("slurmlink", "submit", threads, 200, ""),
+                &|| in_c("libslurm", "submit", threads, 200, ""),
+                &|| time_each(threads, 200, in_rust),
+                &|| each_command("slurmlink submit job.sh", threads, 24),
+                &|| each_command("sbatch job.sh", threads, 24),
             ],
         );
         let [c, bare, rust, ours, sbatch] = times[..] else { unreachable!() };
@@ -94,11 +94,11 @@ pub fn query() {
     let times = medians(
         15,
         &[
-            ("", &|| in_c("slurmlink", "query", 1, 200, &job)),
-            ("", &|| in_c("libslurm", "query", 1, 200, &job)),
-            ("", &|| time_each(1, 200, || _ = client.job(ids[5]).unwrap())),
-            ("", &|| each_command(&format!("slurmlink jobs {job}"), 1, 20)),
-            ("", &|| each_command(&format!("squeue -j {job}"), 1, 20)),
+            &|| in_c("slurmlink", "query", 1, 200, &job),
+            &|| in_c("libslurm", "query", 1, 200, &job),
+            &|| time_each(1, 200, || _ = client.job(ids[5]).unwrap()),
+            &|| each_command(&format!("slurmlink jobs {job}"), 1, 20),
+            &|| each_command(&format!("squeue -j {job}"), 1, 20),
         ],
     );
     let [c, bare, rust, ours, squeue] = times[..] else { unreachable!() };
@@ -114,7 +114,7 @@ pub fn list() {
     for (more, count, each) in [(10, "10", 20), (49_990, "50,000", 1)] {
         time_each(2, more, || _ = client.submit(&spec).unwrap());
         let timed = |line| each_command(line, 1, each);
-        let times = medians(7, &[("", &|| timed("slurmlink jobs")), ("", &|| timed("squeue"))]);
+        let times = medians(7, &[&|| timed("slurmlink jobs"), &|| timed("squeue")]);
         let work = format!("list {count} jobs");
         row(&work, times[0], "squeue", times[1], Some(1.0));
         memory(&work, "slurmlink jobs", "squeue", "no more");

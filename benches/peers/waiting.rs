@@ -22,14 +22,13 @@ pub fn waiting() {
     let times = medians(
         5,
         &[
-            ("", &|| through("slurmlink submit --wait --wrap")),
-            ("", &|| lateness(|| _ = client.run(&JobSpec::wrap(SCRIPT)).unwrap())),
+            &|| through("slurmlink submit --wait --wrap"),
+            &|| through("once_c wait"),
+            &|| through("once_fortran wait"),
+            &|| lateness(|| _ = client.run(&JobSpec::wrap(SCRIPT)).unwrap()),
         ],
     );
-    let sbatch = through("sbatch --wait --wrap");
-    for (through, time) in ["command", "Rust"].into_iter().zip(times) {
-        let work = format!("learning of a job's end, {through}");
-        row(&work, time, "sbatch --wait", sbatch, None);
-        row(&work, time, "the limit set for it", 0.05, Some(1.0));
-    }
+    let work = "learning of a job's end";
+    row(work, times[0], "sbatch --wait", through("sbatch --wait --wrap"), None);
+    rows(work, &INTERFACES, &[times, vec![0.05]].concat(), "the limit set for it", Some(1.0));
 }

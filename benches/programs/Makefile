@@ -1,8 +1,9 @@
-# The C programs that the benchmarks time. PREFIX holds an installed slurmlink.
+# The programs that the benchmarks time. PREFIX holds an installed slurmlink.
 CFLAGS := -std=gnu99 -O2 -Wall -Wextra -Werror -pthread
 LINK := $(shell PKG_CONFIG_PATH=$(PREFIX)/lib/pkgconfig pkg-config --cflags --libs slurmlink)
 
-all: $(addprefix $(PREFIX)/bin/,through_libslurm through_slurmlink through_fortran through_drmaa through_hyperqueue peak exchange sums.mpich sums.openmpi)
+all: $(addprefix $(PREFIX)/bin/,through_libslurm through_slurmlink through_fortran through_drmaa through_hyperqueue \
+	once_c once_fortran peak exchange sums.mpich sums.openmpi)
 
 $(PREFIX)/bin/through_libslurm: through_libslurm.c timed.h
 	$(CC) $(CFLAGS) $< -o $@ -lslurm
@@ -19,5 +20,5 @@ $(PREFIX)/bin/sums.%: ../../tests/programs/mpi.c
 $(PREFIX)/bin/%: %.py
 	{ echo '#!$(PYTHON)'; cat $<; } | install /dev/stdin $@
 
-$(PREFIX)/bin/through_fortran: through_fortran.f90 ../../include/slurmlink.f90
+$(PREFIX)/bin/%: %.f90 ../../include/slurmlink.f90
 	gfortran -std=f2008 -O2 -Wall -Werror -J $(PREFIX) $(PREFIX)/include/slurmlink.f90 $< -o $@ $(LINK)

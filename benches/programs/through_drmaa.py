@@ -1,4 +1,4 @@
-"""`through_drmaa.py submit COUNT` prints the seconds that they take; `wait SCRIPT` when it returns."""
+"""`submit COUNT` and `bulk COUNT` print the seconds that they take; `wait SCRIPT` when it returns."""
 
 import sys
 import time
@@ -18,8 +18,11 @@ def main(work: str, argument: str) -> None:
         job.jobSubmissionState = drmaa.JobSubmissionState.HOLD_STATE
         session.runJob(job)
         began = time.monotonic()
-        for _ in range(int(argument)):
-            session.runJob(job)
+        if work == "bulk":
+            session.runBulkJobs(job, 1, int(argument), 1)
+        else:
+            for _ in range(int(argument)):
+                session.runJob(job)
         print(time.monotonic() - began)
 
 

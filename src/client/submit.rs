@@ -116,6 +116,13 @@ impl Client {
     pub(super) fn send(&self, request: &Request, patience: &mut Patience) -> Result<JobId> {
         let accepted = self.ask_once(patience, |abi| abi.submit(request))?;
         accepted.message.lines().for_each(|line| tracing::warn!("{line}"));
+        if accepted.is_outside_partition {
+            tracing::warn!(
+                "job {} asks for more than its partition has, and waits until that changes; \
+                 `slurmlink queues` shows the limits",
+                accepted.number
+            );
+        }
         Ok(request.id(accepted.number))
     }
 

@@ -35,3 +35,11 @@ pub fn fork(child: impl FnOnce() -> i32) -> std::io::Result<nix::unistd::Pid> {
         nix::unistd::ForkResult::Child => std::process::exit(child()),
     }
 }
+
+/// Has malloc keep a few MiB. It would give back each buffer of output, and fault it in again.
+pub fn keep_freed_memory() {
+    for limit in [libc::M_TRIM_THRESHOLD, libc::M_MMAP_THRESHOLD] {
+        // SAFETY: any value of these settings is valid.
+        unsafe { libc::mallopt(limit, 8 << 20) };
+    }
+}

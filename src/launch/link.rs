@@ -13,7 +13,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::{TcpStream, UnixStream};
 use tokio::sync::mpsc;
 
-const PATTERN: &str = "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
+const PATTERN: &str = "Noise_NNpsk0_25519_AESGCM_SHA256";
 /// An ephemeral key and a tag. Both handshake messages have this size, so a stranger can make the
 /// other side read no more.
 const HANDSHAKE: usize = 48;
@@ -65,6 +65,15 @@ impl Cipher {
     fn next_nonce(&mut self) -> u64 {
         self.nonce += 1;
         self.nonce - 1
+    }
+
+    /// Makes `record` the length and the encrypted form of `plain`.
+    fn seal<'a>(&mut self, plain: &[u8], record: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
+        let (nonce, length) = (self.next_nonce(), plain.len() + TAG);
+        record.resize(record.len().max(2 + length), 0);
+        record[..2].copy_from_slice(&(length as u16).to_be_bytes());
+        self.keys.write_message(nonce, plain, &mut record[2..]).map_err(invalid)?;
+        Ok(&record[..2 + length])
     }
 }
 
@@ -120,18 +129,25 @@ async fn write_frames(
 ) -> io::Result<()> {
     let (mut frames, mut plain, mut record) = (Vec::new(), Vec::new(), Vec::new());
     while queued.recv_many(&mut frames, 64).await > 0 {
-        plain.clear();
-        frames.drain(..).for_each(|frame| plain.extend_from_slice(&frame.0));
-        let Some(cipher) = &mut cipher else {
-            stream.write_all(&plain).await?;
-            continue;
-        };
-        for chunk in plain.chunks(RECORD) {
-            record.resize(2 + chunk.len() + TAG, 0);
-            record[..2].copy_from_slice(&((chunk.len() + TAG) as u16).to_be_bytes());
-            let nonce = cipher.next_nonce();
-            cipher.keys.write_message(nonce, chunk, &mut record[2..]).map_err(invalid)?;
-            stream.write_all(&record).await?;
+        let mut frames = frames.drain(..).peekable();
+        while let Some(first) = frames.next() {
+            // Small frames share a write. A large one is not worth copying.
+            let is_small = |frame: &Frame| frame.0.len() < 16 << 10;
+            plain.clear();
+            if is_small(&first) {
+                let more = std::iter::from_fn(|| frames.next_if(is_small));
+                plain.extend_from_slice(&first.0);
+                more.for_each(|frame| plain.extend_from_slice(&frame.0));
+            }
+            let bytes = if is_small(&first) { &plain } else { &*first.0 };
+            match &mut cipher {
+                None => stream.write_all(bytes).await?,
+                Some(cipher) => {
+                    for chunk in bytes.chunks(RECORD) {
+                        stream.write_all(cipher.seal(chunk, &mut record)?).await?;
+                    }
+                }
+            }
         }
     }
     Ok(())

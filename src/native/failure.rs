@@ -9,16 +9,22 @@ use crate::values::{Error, ErrorKind};
 // These numbers are the same in every release.
 const CANNOT_CONNECT: i32 = 1800;
 const BACK_OFF: i32 = 1804;
+const INVALID_PARTITION: i32 = 2000;
 const ACCESS_DENIED: i32 = 2002;
 const QUEUE_FULL: i32 = 2007;
 const USER_ID_MISSING: i32 = 2010;
+const NO_SUCH_NODES: i32 = 2014;
+pub const OUTSIDE_PARTITION: i32 = 2015;
 const NODES_BUSY: i32 = 2016;
 pub const INVALID_JOB_ID: i32 = 2017;
+const INVALID_NODE_NAME: i32 = 2018;
 const IN_TRANSITION: i32 = 2020;
 pub const ALREADY_DONE: i32 = 2021;
 pub const JOB_FINISHED: i32 = 2084;
 const IN_STANDBY: i32 = 2027;
+const INVALID_FEATURE: i32 = 2029;
 const PORTS_BUSY: i32 = 2059;
+const INVALID_GRES: i32 = 2072;
 const USE_BACKUP: i32 = 2131;
 
 /// The distinct lines of `log`, as one phrase.
@@ -68,6 +74,12 @@ pub fn explain(slurm: &Slurm, code: i32, gave_up: Option<i32>, log: &[Line]) -> 
         ),
         (ACCESS_DENIED | USER_ID_MISSING, _) => (ErrorKind::Denied, with_log(&meaning)),
         (INVALID_JOB_ID, _) => (ErrorKind::NoSuchJob, meaning),
+        (INVALID_PARTITION | OUTSIDE_PARTITION, _) => {
+            (ErrorKind::Rejected, with_log(&meaning) + "; `slurmlink queues` shows what there is")
+        }
+        (NO_SUCH_NODES | INVALID_NODE_NAME | INVALID_FEATURE | INVALID_GRES, _) => {
+            (ErrorKind::Rejected, with_log(&meaning) + "; `slurmlink nodes` shows what there is")
+        }
         // A site's job_submit plugin may refuse with any small number.
         (-1 | libc::EPERM | libc::EACCES | libc::EINVAL | 2000..3000 | 7000..9000, _)
             if !said.contains("decode failed") =>

@@ -52,6 +52,8 @@ pub struct Accepted {
     pub number: u32,
     /// What the site's job_submit plugin wants the user to read.
     pub message: String,
+    /// Whether it asks for more than its partition now has or allows.
+    pub is_outside_partition: bool,
 }
 
 /// What a running job has.

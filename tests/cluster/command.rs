@@ -84,3 +84,24 @@ fn what_cannot_be_honoured_is_refused_and_nothing_is_submitted() {
         assert_eq!(sh("squeue -h -t all").ok(), "");
     });
 }
+
+#[test]
+fn the_likeliest_mistakes_say_what_to_do() {
+    in_cluster(&[], || {
+        for (line, status, advice) in [
+            ("submit -p wrok --wrap true", 1, "wrok; `slurmlink queues`"),
+            ("submit --mem=4T --wrap true", 1, "`slurmlink nodes`"),
+            ("submit -C fast --wrap true", 1, "`slurmlink nodes`"),
+            ("submit -N9 --wrap true", 0, "more than its partition has"),
+            ("submit -W -o /proc/x --wrap true", 1, "can write its output file"),
+            ("run solver", 127, "add it to PATH"),
+            ("run /etc/passwd", 126, "chmod +x"),
+        ] {
+            sh(&format!("slurmlink {line}")).fails(status, advice);
+        }
+        let waiting = start_sh("exec slurmlink run -n500 true");
+        until_true("it says why it waits", || {
+            waiting.complaints().contains("more than its partition has")
+        });
+    });
+}

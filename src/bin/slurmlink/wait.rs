@@ -42,5 +42,8 @@ pub fn describe(job: &Job) -> String {
     if !job.reason.is_empty() {
         text += &format!(" ({})", printable(&job.reason));
     }
+    if job.reason == "JobLaunchFailure" && job.exit_code.or(job.signal).is_none() {
+        text += "; check that the node can write its output file";
+    }
     text
 }

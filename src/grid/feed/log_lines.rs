@@ -174,7 +174,10 @@ mod tests {
 
     #[test]
     fn an_impossible_id_is_no_job() {
-        assert_eq!(read("[2027-01-02T11:22:33] sched: Allocate JobId=0_1(5) NodeList=n1"), Ok(Vec::new()));
+        assert_eq!(
+            read("[2027-01-02T11:22:33] sched: Allocate JobId=0_1(5) NodeList=n1"),
+            Ok(Vec::new())
+        );
     }
 
     proptest! {

@@ -67,6 +67,7 @@ pub fn serve(contact: Contact, machine: Machine) -> Result<()> {
     descendants::guard(|| scratch.remove()).and_then(|()| descendants::adopt()).map_err(failed)?;
     let open_files = getrlimit(Resource::RLIMIT_NOFILE).map_err(|errno| failed(errno.into()))?;
     let _ = setrlimit(Resource::RLIMIT_NOFILE, open_files.1, open_files.1);
+    crate::kernel::process::keep_freed_memory();
 
     super::on_runtime(async {
         let signals = Signals::catch(true)?;

@@ -201,10 +201,15 @@ fn cannot_start(program: &Program, error: &std::io::Error) -> Failure {
         return Failure::new(1, format!("cannot start in {}: {error}", directory.display()));
     }
     let hint = match directory.join(name).is_file() {
+        true if error.kind() == ErrorKind::PermissionDenied => {
+            "; `chmod +x` makes it a program".into()
+        }
         true if error.kind() != ErrorKind::NotFound => String::new(),
         true if name.components().count() == 1 => format!("; did you mean ./{}?", name.display()),
         true => "; its interpreter is missing, or its first line ends in CR LF".into(),
-        false => String::new(),
+        false if error.kind() != ErrorKind::NotFound => String::new(),
+        false if name.components().count() == 1 => "; give its path, or add it to PATH".into(),
+        false => format!("; it must be on every node, as seen from {}", directory.display()),
     };
     let status = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
     Failure::new(status, format!("cannot run {}: {error}{hint}", name.display()))

@@ -8,6 +8,7 @@ use super::differences;
 use super::list::List;
 use super::sys::{self, Api};
 use crate::native::c_data::{Reply, Strings, items, status, string, time};
+use crate::native::failure::OUTSIDE_PARTITION;
 use crate::native::release::{Accepted, Fault, Granted, Remote};
 use crate::native::shield::without_leak;
 use crate::spec::Request;
@@ -35,6 +36,7 @@ pub fn submit(api: &Api, request: &Request) -> Result<Accepted, Fault> {
         Ok(Accepted {
             number: differences::job_number!(reply),
             message: string(reply.job_submit_user_msg),
+            is_outside_partition: reply.error_code as i32 == OUTSIDE_PARTITION,
         })
     }
 }
@@ -95,6 +97,7 @@ pub fn allocate(api: &Api, request: &Request) -> Result<Accepted, Fault> {
         Ok(Accepted {
             number: differences::job_number!(reply),
             message: string(reply.job_submit_user_msg),
+            is_outside_partition: reply.error_code as i32 == OUTSIDE_PARTITION,
         })
     }
 }
