@@ -86,7 +86,7 @@ fn what_cannot_be_honoured_is_refused_and_nothing_is_submitted() {
 }
 
 #[test]
-fn the_likeliest_mistakes_say_what_to_do() {
+fn the_likeliest_mistakes_say_what_to_do_on_every_release() {
     in_cluster(&[], || {
         for (line, status, advice) in [
             ("submit -p wrok --wrap true", 1, "wrok; `slurmlink queues`"),
