@@ -47,7 +47,8 @@ fn expand_pattern(mut pattern: &str, room: usize) -> Option<Vec<String>> {
             .collect();
         pattern = rest;
     }
-    let fits = !pattern.contains(']') && stems.len() <= room && pattern.len() <= LONGEST_NAME;
+    let is_short = |stem: &String| stem.len() + pattern.len() <= LONGEST_NAME;
+    let fits = !pattern.contains(']') && stems.len() <= room && stems.iter().all(is_short);
     fits.then(|| stems.into_iter().map(|stem| stem + pattern).collect())
 }
 
@@ -145,6 +146,7 @@ mod tests {
         {
             assert!(expand(&list).is_err());
         }
+        assert!(expand(&format!("{}[9-10]", &long[..254])).is_err());
     }
 
     proptest! {

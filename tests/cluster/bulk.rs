@@ -131,7 +131,7 @@ fn a_controller_that_stays_full_fails_the_rest_at_once() {
 
 #[test]
 fn a_keyed_batch_runs_each_job_once_through_kills_and_rivals_on_every_release() {
-    in_cluster(&["--cores=16", "--set=MessageTimeout=2"], || {
+    in_cluster(&["--cores=8"], || {
         write_jobs(60, |n| format!("-J j{n} -o /dev/null --wrap 'echo {n} >> ran'"));
         let killed =
             start_sh("exec slurmlink submit-many --key k - < <(head -n 25 jobs; sleep 600)");

@@ -92,13 +92,20 @@ fn the_likeliest_mistakes_say_what_to_do_on_every_release() {
             ("submit -p wrok --wrap true", 1, "wrok; `slurmlink queues`"),
             ("submit --mem=4T --wrap true", 1, "`slurmlink nodes`"),
             ("submit -C fast --wrap true", 1, "`slurmlink nodes`"),
-            ("submit -N9 --wrap true", 0, "more than its partition has"),
             ("submit -W -o /proc/x --wrap true", 1, "can write its output file"),
             ("run solver", 127, "add it to PATH"),
             ("run /etc/passwd", 126, "chmod +x"),
         ] {
             sh(&format!("slurmlink {line}")).fails(status, advice);
         }
+    });
+}
+
+/// Some later releases refuse such a job.
+#[test]
+fn a_job_that_outgrows_its_partition_gets_a_warning_on_the_host() {
+    in_cluster(&[], || {
+        sh("slurmlink submit -N9 --wrap true").fails(0, "more than its partition has");
         let waiting = start_sh("exec slurmlink run -n500 true");
         until_true("it says why it waits", || {
             waiting.complaints().contains("more than its partition has")

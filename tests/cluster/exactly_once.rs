@@ -221,6 +221,9 @@ fn hasten_dropped_launches() {
     sh("for job in $(squeue -h -o '%i %r' | sed -n 's/ BeginTime//p'); do
             scontrol update job=$job StartTime=now
         done
+        for job in $(squeue -h -o '%i %r' | sed -n 's/ launch failed.*//p'); do
+            scontrol release $job
+        done
         scontrol reconfigure");
 }
 

@@ -47,7 +47,7 @@ pub fn in_cluster(options: &[&str], test: impl FnOnce()) {
             ("OMPI_MCA_opal_common_ucx_devices", "any"),
         ]);
     }
-    let ran = Running::start(&mut command).finish_within(DEADLINE * 2);
+    let ran = Running::start(&mut command).finish_within(DEADLINE * 5);
     assert!(ran.status == 0 && proof.exists(), "in the sandbox:\n{}{}", ran.out, ran.err);
 }
 

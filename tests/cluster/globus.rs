@@ -123,7 +123,7 @@ fn a_log_is_followed_through_rotation_and_an_array_is_its_tasks() {
 #[test]
 fn no_event_is_missing_or_repeated_after_kills() {
     in_cluster(&["--cores=16"], || {
-        sh("yes -- '-o /dev/null --wrap true' | head -n 150 | slurmlink submit-many - > ids").ok();
+        sh("yes -- '-o /dev/null --wrap true' | head -n 149 | slurmlink submit-many - > ids").ok();
         let waiter = start_sh("slurmlink wait - < ids");
         let mut random = fastrand::Rng::with_seed(9);
         // Each run dies at one of the calls with which it saves or appends.
@@ -136,6 +136,8 @@ fn no_event_is_missing_or_repeated_after_kills() {
         }
         waiter.finish().ok();
         let feed = start_sh("exec slurmlink events --format seg --dir seg");
+        // Only this last run can tell of it, and so it is known to be up.
+        sh("slurmlink submit -o /dev/null --wrap true").ok();
         until_true("all have ended", || sh("cat seg/2* | grep -c ';8;0$'").out == "150\n");
         sh("slurmlink events --format seg --dir seg").fails(1, "another slurmlink is writing");
         feed.signal(Signal::SIGTERM);

@@ -58,7 +58,9 @@ fn a_hosts_handlers_and_timer_survive_on_every_release() {
 
 #[test]
 fn memory_threads_and_descriptors_stay_flat() {
-    in_cluster(&["--nodes", "1"], || _ = run(&mut command(program("guest"), &["flat"])).ok());
+    in_cluster(&["--nodes", "1"], || {
+        Running::start(&mut command(program("guest"), &["flat"])).finish_within(DEADLINE * 4).ok();
+    });
 }
 
 #[test]

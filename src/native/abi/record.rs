@@ -38,7 +38,7 @@ pub unsafe fn read(api: &Api, info: &sys::slurm_job_info_t, jobs: &mut Vec<Job>)
                 // Slurm 22.05 calls every death by a signal a failure to launch.
                 Some(signal) if reason == sys::FAIL_LAUNCH => format!("RaisedSignal:{signal}"),
                 // Later ones call a failure to launch a signal.
-                None if reason == sys::FAIL_LAUNCH && detail.starts_with("RaisedSignal") => {
+                None if state.is_final() && detail.starts_with("RaisedSignal") => {
                     "JobLaunchFailure".into()
                 }
                 _ if !detail.is_empty() || reason == sys::WAIT_NO_REASON => detail,
