@@ -51,10 +51,19 @@ pub fn reap(mut ended: impl FnMut(Pid, ExitStatus)) -> bool {
 
 /// Kills and reaps every descendant. One that the kernel will not let go is given up on.
 pub fn kill_all() {
+    kill_all_but(None)
+}
+
+/// The same, but for the child `spared` and what is below that.
+pub fn kill_all_but(spared: Option<Pid>) {
     let deadline = Instant::now() + Duration::from_secs(5);
     while reap(|_, _| {}) && Instant::now() < deadline {
         let mut children = children_by_parent();
         let mut doomed = children.remove(&getpid()).unwrap_or_default();
+        doomed.retain(|&child| Some(child) != spared);
+        if doomed.is_empty() && spared.is_some() {
+            return;
+        }
         while let Some(process) = doomed.pop() {
             let _ = kill(process, Signal::SIGKILL);
             doomed.extend(children.remove(&process).unwrap_or_default());

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
+use std::net::Ipv4Addr;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
@@ -70,6 +71,15 @@ impl Cluster {
             return Err(
                 format!("Slurm cannot work in {home}; set TMPDIR to a short, plain path").into()
             );
+        }
+        let mut addresses =
+            nix::ifaddrs::getifaddrs()?.filter_map(|it| Some(it.address?.as_sockaddr_in()?.ip()));
+        if addresses.all(|address| address == Ipv4Addr::LOCALHOST) {
+            let cure = "`ip address add 127.0.0.2 dev lo` gives it one";
+            return Err(format!(
+                "Slurm needs the machine to have an address besides 127.0.0.1; {cure}"
+            )
+            .into());
         }
         let host = nix::unistd::gethostname()?.to_string_lossy().into_owned();
         let user = User::from_uid(getuid())?.ok_or("Slurm needs this user to have a name")?;

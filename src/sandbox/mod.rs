@@ -55,6 +55,8 @@ impl Sandbox {
         let (keeper, ours) = (keeper.map_err(failed)?, ours.expect("only the child takes it"));
 
         let status = await_cluster(&ours).and_then(|home| run_inside(&home, program, arguments));
+        // What the command left running could write to the directory while that is being removed.
+        descendants::kill_all_but(Some(keeper));
         let _ = ours.shutdown(Shutdown::Both);
         let _ = nix::sys::wait::waitpid(keeper, None);
         descendants::kill_all();

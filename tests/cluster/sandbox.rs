@@ -69,3 +69,16 @@ fn a_cluster_that_cannot_start_says_why() {
         run(&mut command(SLURMLINK, &["sandbox", "--set", "SchedulerType=sched/none", "true"]));
     ran.fails(1, "slurmctld ended");
 }
+
+#[test]
+fn what_the_command_leaves_running_cannot_keep_the_directory() {
+    let script = "(while :; do mkdir -p $SLURMLINK_SANDBOX/again; done) & echo $SLURMLINK_SANDBOX";
+    assert!(is_gone(&run(&mut command(SLURMLINK, &["sandbox", "-N1", "sh", "-c", script])).ok()));
+}
+
+#[test]
+fn a_machine_with_no_network_is_told_what_it_needs_as_root() {
+    let script = r#"ip link set lo up; "$0" sandbox true; ip address add 127.0.0.2 dev lo; "$0" sandbox true"#;
+    run(&mut command("unshare", &["--net", "sh", "-c", script, SLURMLINK]))
+        .fails(0, "besides 127.0.0.1");
+}
