@@ -117,8 +117,10 @@ impl Starter {
             let mut last = String::new();
             while let Ok(Some(line)) = lines.next_segment().await {
                 last = String::from_utf8_lossy(&line).into_owned();
-                // srun also remarks on things that do not concern the user.
-                if last.starts_with("srun: ") && !last.starts_with("srun: error") {
+                // srun also remarks on things that do not concern the user, and libpmix on a rank
+                // that is killed as it connects.
+                let is_remark = last.starts_with("srun: ") && !last.starts_with("srun: error");
+                if is_remark || last.contains("PMIX ERROR: UNREACH") {
                     tracing::debug!("{last}");
                 } else {
                     tracing::warn!("{last}");
