@@ -4,6 +4,7 @@
 //! secret, and everything after is encrypted with keys that the secret alone does not reveal.
 
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::rc::Rc;
 
 use serde::Serialize;
@@ -50,15 +51,17 @@ impl Sender {
 pub struct Receiver {
     stream: BufReader<Box<dyn AsyncRead + Unpin>>,
     cipher: Option<Cipher>,
-    /// Decrypted bytes, of which `taken` have been returned.
     plain: Vec<u8>,
-    taken: usize,
+    /// The part of `plain` that has been decrypted and not yet returned.
+    unread: Range<usize>,
 }
 
 /// One direction of a session.
 struct Cipher {
     keys: Rc<Keys>,
     nonce: u64,
+    /// Room for one record as it is on the wire.
+    record: Vec<u8>,
 }
 
 impl Cipher {
@@ -67,14 +70,20 @@ impl Cipher {
         self.nonce - 1
     }
 
-    /// Makes `record` the length and the encrypted form of `plain`.
-    fn seal<'a>(&mut self, plain: &[u8], record: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
+    /// The length and the encrypted form of `plain`.
+    fn seal(&mut self, plain: &[u8]) -> io::Result<&[u8]> {
         let (nonce, length) = (self.next_nonce(), plain.len() + TAG);
-        record.resize(record.len().max(2 + length), 0);
+        let record = room(&mut self.record, 0..2 + length);
         record[..2].copy_from_slice(&(length as u16).to_be_bytes());
         self.keys.write_message(nonce, plain, &mut record[2..]).map_err(invalid)?;
-        Ok(&record[..2 + length])
+        Ok(record)
     }
+}
+
+/// A part of a buffer that only grows, so that it is not cleared for every use.
+fn room(buffer: &mut Vec<u8>, part: Range<usize>) -> &mut [u8] {
+    buffer.resize(buffer.len().max(part.end), 0);
+    &mut buffer[part]
 }
 
 /// A link to a process on this machine, over a socket that nobody else can reach.
@@ -114,11 +123,15 @@ fn open(
     writer: impl AsyncWrite + Unpin + 'static,
     keys: Option<Rc<Keys>>,
 ) -> (Sender, Receiver) {
-    let cipher = || keys.clone().map(|keys| Cipher { keys, nonce: 0 });
+    let cipher = || keys.clone().map(|keys| Cipher { keys, nonce: 0, record: Vec::new() });
     let (queue, queued) = mpsc::unbounded_channel();
     tokio::task::spawn_local(write_frames(queued, writer, cipher()));
-    let receiver =
-        Receiver { stream: BufReader::new(reader), cipher: cipher(), plain: Vec::new(), taken: 0 };
+    let receiver = Receiver {
+        stream: BufReader::new(reader),
+        cipher: cipher(),
+        plain: Vec::new(),
+        unread: 0..0,
+    };
     (Sender(queue), receiver)
 }
 
@@ -127,7 +140,7 @@ async fn write_frames(
     mut stream: impl AsyncWrite + Unpin,
     mut cipher: Option<Cipher>,
 ) -> io::Result<()> {
-    let (mut frames, mut plain, mut record) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut frames, mut plain) = (Vec::new(), Vec::new());
     while queued.recv_many(&mut frames, 64).await > 0 {
         let mut frames = frames.drain(..).peekable();
         while let Some(first) = frames.next() {
@@ -144,7 +157,7 @@ async fn write_frames(
                 None => stream.write_all(bytes).await?,
                 Some(cipher) => {
                     for chunk in bytes.chunks(RECORD) {
-                        stream.write_all(cipher.seal(chunk, &mut record)?).await?;
+                        stream.write_all(cipher.seal(chunk)?).await?;
                     }
                 }
             }
@@ -165,28 +178,25 @@ impl Receiver {
     }
 
     async fn take(&mut self, count: usize) -> io::Result<&[u8]> {
-        if self.plain.len() - self.taken < count {
-            self.plain.drain(..std::mem::take(&mut self.taken));
+        if self.unread.len() < count {
+            self.plain.copy_within(self.unread.clone(), 0);
+            self.unread = 0..self.unread.len();
         }
-        while self.plain.len() < count {
-            let end = self.plain.len();
-            let Some(cipher) = &mut self.cipher else {
-                self.plain.resize(count, 0);
-                self.stream.read_exact(&mut self.plain[end..]).await?;
-                break;
+        while self.unread.len() < count {
+            let end = self.unread.end;
+            self.unread.end += match &mut self.cipher {
+                None => self.stream.read_exact(room(&mut self.plain, end..count)).await?,
+                Some(cipher) => {
+                    let (nonce, length) = (cipher.next_nonce(), self.stream.read_u16().await?);
+                    let record = room(&mut cipher.record, 0..length.into());
+                    self.stream.read_exact(record).await?;
+                    let plain = room(&mut self.plain, end..end + record.len());
+                    cipher.keys.read_message(nonce, record, plain).map_err(invalid)?
+                }
             };
-            let mut record = vec![0; self.stream.read_u16().await?.into()];
-            self.stream.read_exact(&mut record).await?;
-            self.plain.resize(end + record.len(), 0);
-            let nonce = cipher.next_nonce();
-            let length = cipher
-                .keys
-                .read_message(nonce, &record, &mut self.plain[end..])
-                .map_err(invalid)?;
-            self.plain.truncate(end + length);
         }
-        self.taken += count;
-        Ok(&self.plain[self.taken - count..self.taken])
+        self.unread.start += count;
+        Ok(&self.plain[self.unread.start - count..self.unread.start])
     }
 }
 
