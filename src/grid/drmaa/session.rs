@@ -277,12 +277,10 @@ impl Session {
 
     fn add(&self, ids: impl IntoIterator<Item = JobId>) -> Vec<String> {
         let mut ledger = lock(&self.shared.ledger);
-        let mut add = |id| {
-            ledger.unfollowed.push(id);
-            ledger.running.insert(name_of(id), id);
-            name_of(id)
-        };
-        let names: Vec<_> = ids.into_iter().map(&mut add).collect();
+        let ids: Vec<_> = ids.into_iter().collect();
+        let names: Vec<_> = ids.iter().copied().map(name_of).collect();
+        ledger.running.extend(names.iter().cloned().zip(ids.iter().copied()));
+        ledger.unfollowed.extend(ids);
         if ledger.waiters > 0 {
             let _ = self.shared.bell.write(1);
         }
