@@ -1,5 +1,7 @@
 //! Allocations with no script, for the launcher.
 
+use std::ops::RangeInclusive;
+
 use super::Client;
 use crate::native::Granted;
 use crate::spec::{JobSpec, Request, Submitter};
@@ -30,6 +32,11 @@ impl Client {
         self.place(&mut request)?;
         let id = self.submit_once(&mut request, &mut self.patience())?;
         Ok((id, request))
+    }
+
+    /// `SrunPortRange`, or just 0 if it is not set.
+    pub(crate) fn srun_ports(&self) -> RangeInclusive<u16> {
+        self.slurm.config.srun_ports.clone()
     }
 
     pub(crate) fn granted(&self, id: JobId) -> Result<Granted> {

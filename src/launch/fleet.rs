@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::ops::RangeInclusive;
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
@@ -17,6 +18,7 @@ use super::message::{Down, Report, Ticket, Up};
 use super::step::{self, Starter};
 use super::tree::{self, Branches};
 use super::{Allocation, Machine, Node, launch_error};
+use crate::client::Client;
 use crate::values::{Error, Result, digits};
 
 const END_WITHIN: Duration = Duration::from_secs(1);
@@ -48,7 +50,7 @@ impl Fleet {
         let mut starter = match nodes {
             [only] if allocation.here.as_ref() == Some(&only.name) => start_here(&branches).await?,
             _ => {
-                let listener = tree::listen().await.map_err(system)?;
+                let listener = tree::listen(ports_for_agents(allocation)).await.map_err(system)?;
                 let (starter, secret) = start_step(
                     allocation,
                     nodes,
@@ -139,6 +141,12 @@ impl Fleet {
             let _ = timeout(END_WITHIN, starter.ended()).await;
         }
     }
+}
+
+/// A login node's firewall commonly lets the nodes reach only the ports that srun may use.
+fn ports_for_agents(allocation: &Allocation) -> RangeInclusive<u16> {
+    let client = allocation.here.is_none().then(Client::open).and_then(Result::ok);
+    client.map_or(0..=0, |client| client.srun_ports())
 }
 
 async fn start_here(branches: &Branches) -> Result<Starter> {

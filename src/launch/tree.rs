@@ -6,8 +6,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr};
-use std::ops::Range;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -119,9 +119,14 @@ async fn greet(stream: TcpStream, secret: Secret) -> io::Result<(Hello, (Sender,
     Ok((receiver.receive().await?, (sender, receiver)))
 }
 
-pub async fn listen() -> io::Result<TcpListener> {
-    match TcpListener::bind((Ipv6Addr::UNSPECIFIED, 0)).await {
-        Err(_) => TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0)).await,
+/// Listens on any free one of `ports`. Port 0 leaves the choice to the system.
+pub async fn listen(ports: RangeInclusive<u16>) -> io::Result<TcpListener> {
+    let mut ports: Vec<_> = ports.collect();
+    fastrand::shuffle(&mut ports);
+    let at =
+        |host: IpAddr| ports.iter().map(|&port| (host, port).into()).collect::<Vec<SocketAddr>>();
+    match TcpListener::bind(&*at(Ipv6Addr::UNSPECIFIED.into())).await {
+        Err(_) => TcpListener::bind(&*at(Ipv4Addr::UNSPECIFIED.into())).await,
         both_families => both_families,
     }
 }

@@ -86,6 +86,21 @@ fn outside_an_allocation_one_is_got_and_given_back_on_every_release() {
 }
 
 #[test]
+fn a_launcher_on_a_login_node_is_reached_in_sruns_port_range() {
+    in_cluster(&["--set", "SrunPortRange=61000-61999"], || {
+        for outside in ["", "salloc -Q -N2"] {
+            let run =
+                format!("exec {outside} slurmlink run -N2 sh -c 'ss -Htnp | grep pid=$PPID,'");
+            let links = sh(&run).sorted();
+            let port =
+                |link: &String| link.split_whitespace().nth(4)?.rsplit(':').next()?.parse().ok();
+            let is_in_range = |link| port(link).is_some_and(|port| (61000..62000).contains(&port));
+            assert!(links.len() == 2 && links.iter().all(is_in_range), "{links:?}");
+        }
+    });
+}
+
+#[test]
 fn agents_form_a_tree_past_32_nodes() {
     in_cluster(&["--nodes=40", "--cores=1"], || {
         let job = Allocation::new("-N40");

@@ -49,7 +49,7 @@ impl Contact {
         if let Some((ticket, own)) =
             ticket.filter(|(ticket, _)| !tree::children(Some(agent), ticket.nodes.len()).is_empty())
         {
-            let listener = tree::listen().await.map_err(failed)?;
+            let listener = tree::listen(0..=0).await.map_err(failed)?;
             address = Some(SocketAddr::new(own, listener.local_addr().map_err(failed)?.port()));
             let (branches, children) =
                 (branches.clone(), tree::children(Some(agent), ticket.nodes.len()));
