@@ -12,10 +12,15 @@ const DEFAULT_DEADLINE: Duration = Duration::from_secs(60);
 const DEFAULT_OUTAGE: Duration = Duration::from_secs(3);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// The least and the most that is kept of a call's time for the reply to its last try.
+const LEAST_FOR_REPLY: Duration = Duration::from_millis(150);
+const MOST_FOR_REPLY: Duration = Duration::from_secs(5);
 
 /// How long one call of the caller's may go on, over all its requests.
 pub struct Patience {
     pub deadline: Instant,
+    /// A later try might get no reply in time, which would turn a clear refusal into a doubt.
+    last_try: Instant,
     retries: bool,
     outage: Duration,
     outage_began: Option<Instant>,
@@ -31,8 +36,11 @@ pub fn from_now(length: Duration) -> Instant {
 
 impl Patience {
     pub fn new(deadline: Option<Duration>) -> Self {
+        let length = deadline.unwrap_or(DEFAULT_DEADLINE);
+        let for_reply = (length / 4).clamp(LEAST_FOR_REPLY, MOST_FOR_REPLY);
         Self {
-            deadline: from_now(deadline.unwrap_or(DEFAULT_DEADLINE)),
+            deadline: from_now(length),
+            last_try: from_now(length.saturating_sub(for_reply)),
             retries: true,
             outage: deadline.unwrap_or(DEFAULT_OUTAGE),
             outage_began: None,
@@ -66,22 +74,21 @@ impl Patience {
     pub fn pause_after(&mut self, error: Error, began: Instant) -> Result<()> {
         let until = match error.kind() {
             _ if !self.retries => return Err(error),
-            ErrorKind::Busy => self.deadline,
+            ErrorKind::Busy => self.last_try,
             ErrorKind::Unreachable | ErrorKind::NoReply => {
                 let end = self.outage_began.get_or_insert(began).checked_add(self.outage);
-                end.map_or(self.deadline, |end| end.min(self.deadline))
+                end.map_or(self.last_try, |end| end.min(self.last_try))
             }
             _ => return Err(error),
         };
-        // A try needs some time of its own, or it would end as a request with no reply.
         let left = until.saturating_duration_since(Instant::now());
-        if left < 4 * FIRST_PAUSE {
+        if left < FIRST_PAUSE {
             return Err(error);
         }
         tracing::debug!("trying again: {error}");
         // Clients that were refused together must not come back together.
         let jitter = 0.5 + fastrand::f64() / 2.0;
-        thread::sleep(self.pause.mul_f64(jitter).min(left - 3 * FIRST_PAUSE));
+        thread::sleep(self.pause.mul_f64(jitter).min(left));
         self.last_pause = Some(self.pause);
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         Ok(())
@@ -126,5 +133,21 @@ impl Client {
                 Err(error) => patience.pause_after(error, began)?,
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_try_has_time_for_its_reply() {
+        let tries_again_after = |seconds| {
+            let mut patience = Patience::new(None);
+            patience.deadline -= Duration::from_secs(seconds);
+            patience.last_try -= Duration::from_secs(seconds);
+            patience.pause_after(Error::new(ErrorKind::Busy, "full"), Instant::now()).is_ok()
+        };
+        assert!(tries_again_after(30) && !tries_again_after(56));
     }
 }

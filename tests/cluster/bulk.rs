@@ -122,7 +122,7 @@ fn a_rate_limit_slows_a_plain_user_and_loses_nothing_on_every_release_as_root() 
 fn a_controller_that_stays_full_fails_the_rest_at_once() {
     in_cluster(&["--set=MaxJobCount=20", "--set=MaxArraySize=10"], || {
         write_jobs(2000, |_| "-H --wrap true".into());
-        let ran = sh("slurmlink submit-many --retry-for=1 jobs");
+        let ran = sh("slurmlink submit-many --retry-for=6 jobs");
         ran.fails(1, "line 2000: not sent: the controller");
         assert_eq!((ran.out.lines().count(), ran.out.split_whitespace().count()), (2000, queued()));
         assert!(requests(SUBMIT) < 100);
