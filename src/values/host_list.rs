@@ -98,7 +98,7 @@ pub fn expand_counts(list: &str) -> Result<Vec<u32>> {
         let (count, times) =
             item.strip_suffix(')').and_then(|item| item.split_once("(x")).unwrap_or((item, "1"));
         match (digits::<u32>(count), digits::<usize>(times)) {
-            (Some(count), Some(times)) if times <= MOST_HOSTS - counts.len() => {
+            (Some(count), Some(times)) if (1..=MOST_HOSTS - counts.len()).contains(&times) => {
                 counts.resize(counts.len() + times, count);
             }
             _ => return Err(Error::invalid(format!("{list:?} is not a list such as 4(x2),3"))),
@@ -133,7 +133,7 @@ mod tests {
         for list in ["n[", "n]", "n[]", "n[2-1]", "n[a]", "n[0-99999999999]", "[0-9999][0-9999]"] {
             assert!(expand(list).is_err(), "{list}");
         }
-        for list in ["", "4(x", "4(2)", "1(x99999999)"] {
+        for list in ["2(x0)", "", "4(x", "4(2)", "1(x99999999)"] {
             assert!(expand_counts(list).is_err(), "{list}");
         }
     }
