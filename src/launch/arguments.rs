@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use super::{App, Launch, Level, Mpi, PlanFormat};
 use crate::spec::arguments::read_one;
+use crate::spec::forms::choose;
 use crate::spec::setting::Origin;
 use crate::values::{Error, Result, digits, host_list};
 
@@ -96,12 +97,7 @@ impl<'a> Reader<'a> {
     }
 
     fn choice<T: Copy>(&mut self, table: &[(&str, T)]) -> Result<T> {
-        let value = self.value()?;
-        let names: Vec<_> = table.iter().map(|(name, _)| *name).collect();
-        let found = table.iter().find(|(name, _)| value.eq_ignore_ascii_case(name));
-        found
-            .map(|&(_, choice)| choice)
-            .ok_or_else(|| self.wrong(format!("{value:?} is not one of {}", names.join(", "))))
+        choose(table, &self.value()?.to_string_lossy()).map_err(|error| self.wrong(error))
     }
 
     /// `NAME=VALUE`, or else `NAME` and what `otherwise` gives.

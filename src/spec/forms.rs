@@ -54,6 +54,15 @@ pub(super) fn find<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {
     table.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|&(_, value)| value)
 }
 
+/// What `word` means in `table`, or an error that lists the words there are.
+pub fn choose<T: Copy>(table: &[(&str, T)], word: &str) -> Result<T> {
+    find(table, word).ok_or_else(|| {
+        let names: Vec<_> =
+            table.iter().map(|(name, _)| *name).filter(|name| !name.is_empty()).collect();
+        Error::invalid(format!("{word:?} is not one of {}", names.join(", ")))
+    })
+}
+
 /// `strtol`'s idea of a number that cannot be negative.
 fn number<T: FromStr>(text: &str) -> Option<T> {
     let text = text.trim_start();
@@ -117,9 +126,7 @@ impl Value<'_> {
     }
 
     pub fn choice<T: Copy>(self, table: &[(&str, T)]) -> Result<T> {
-        let names: Vec<_> =
-            table.iter().map(|(name, _)| *name).filter(|name| !name.is_empty()).collect();
-        self.read(&format!("one of {}", names.join(", ")), |text| find(table, text))
+        choose(table, &self.string())
     }
 
     pub fn seconds(self) -> Result<Option<u32>> {

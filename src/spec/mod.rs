@@ -9,7 +9,7 @@ mod dispatcher;
 mod environment;
 mod fold;
 mod foreign;
-mod forms;
+pub(crate) mod forms;
 mod graph;
 mod graph_file;
 mod options;
