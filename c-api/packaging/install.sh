@@ -48,7 +48,7 @@ install_to() {
         "COMMAND=$prefix/bin/slurmlink"
     install -D -m 644 -t "$share/globus/globus_gram_job_manager" "$grid/slurmlink.rvf"
     install -D -m 644 -t "$share/slurmlink" "$grid"/{site-info.xsd,jobmanager-slurmlink-seg}
-    install -D -m 644 -t "$share/doc/slurmlink" LICENSE docs/*.md
+    install -D -m 644 -t "$share/doc/slurmlink" LICENSE docs/*
     "$built/slurmlink" manual | install -D -m 644 /dev/stdin "$share/man/man1/slurmlink.1"
     "$built/slurmlink" manual bash | install -D -m 644 /dev/stdin "$share/bash-completion/completions/slurmlink"
     "$built/slurmlink" manual zsh | install -D -m 644 /dev/stdin "$share/zsh/site-functions/_slurmlink"

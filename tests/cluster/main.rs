@@ -6,6 +6,7 @@
 
 mod bulk;
 mod c_abi;
+mod chart;
 mod command;
 mod control;
 mod docs;
