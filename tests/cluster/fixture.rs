@@ -370,8 +370,15 @@ impl Allocation {
 
 /// What a line of bash leaves on a terminal, escape codes and all.
 pub fn on_terminal(line: &str) -> String {
-    let quiet = ["-qec", line, "/dev/null"];
-    run(command("script", &quiet).env("SHELL", "/bin/bash")).out
+    let nix::pty::OpenptyResult { master, slave } = nix::pty::openpty(None, None).unwrap();
+    let mut shell = command("bash", &["-c", line]);
+    let mut child = shell.stdout(slave.try_clone().unwrap()).stderr(slave).spawn().unwrap();
+    drop(shell);
+    let mut shown = Vec::new();
+    // A terminal that nobody holds any more reads as an error, not as an end.
+    let _ = fs::File::from(master).read_to_end(&mut shown);
+    assert!(child.wait().unwrap().success(), "{line}");
+    String::from_utf8(shown).unwrap()
 }
 
 /// A line of bash that prints the most memory that `words` held, in KiB.
