@@ -98,3 +98,25 @@ fn whatever_is_killed_nothing_is_left_on_every_release() {
         }
     });
 }
+
+#[test]
+fn the_next_launch_removes_what_a_wholly_killed_agent_left() {
+    in_cluster(&[], || {
+        let job = Allocation::new("-n1");
+        let start = || {
+            let rank = "echo $$ $PPID $(ps -o ppid= $PPID) $OMPI_MCA_btl_sm_backing_directory";
+            let launch = job
+                .start_sh(&format!("exec slurmlink run --mpi pmix sh -c '{rank}; exec sleep 600'"));
+            let said = launch.lines(1).remove(0);
+            let (processes, directory) = said.rsplit_once(' ').unwrap();
+            (launch, processes.to_owned(), Path::new(directory).parent().unwrap().to_owned())
+        };
+        let ((_living, _, in_use), (killed, processes, left)) = (start(), start());
+        sh(&format!("kill -STOP {processes}; kill -KILL {processes}")).ok();
+        killed.finish();
+        assert!(left.exists());
+        sh(&format!("touch -d '-2 minutes' {} {}", in_use.display(), left.display())).ok();
+        job.sh("slurmlink run --mpi pmix true").ok();
+        assert!(in_use.exists() && !left.exists());
+    });
+}

@@ -9,6 +9,7 @@ mod pmix;
 mod process;
 mod rank;
 mod reaper;
+mod scratch;
 mod steering;
 mod task;
 
@@ -63,7 +64,7 @@ impl Reporter {
 /// Serves a launcher. This takes over the process: its signals, its children and its limits.
 pub fn serve(contact: Contact, machine: Machine) -> Result<()> {
     let failed = |error| Error::system("set up the agent", error);
-    let scratch = pmix::Scratch::name().map_err(failed)?;
+    let scratch = scratch::Scratch::name().map_err(failed)?;
     descendants::guard(|| scratch.remove()).and_then(|()| descendants::adopt()).map_err(failed)?;
     let open_files = getrlimit(Resource::RLIMIT_NOFILE).map_err(|errno| failed(errno.into()))?;
     let _ = setrlimit(Resource::RLIMIT_NOFILE, open_files.1, open_files.1);

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -13,6 +12,7 @@ use bstr::ByteSlice;
 use tokio::sync::mpsc;
 
 use super::environment::{Environment, set};
+use super::scratch::Scratch;
 use crate::kernel::libpmix::{Call, Server, Value};
 use crate::launch::message::Start;
 
@@ -24,20 +24,6 @@ pub struct Host {
     jobs: Jobs,
     /// The directory for the server's files and the ranks' shared memory.
     scratch: Scratch,
-}
-
-/// The name of a directory that is made only if it is needed.
-#[derive(Clone)]
-pub struct Scratch(PathBuf);
-
-impl Scratch {
-    pub fn name() -> std::io::Result<Self> {
-        Ok(Self(format!("/dev/shm/slurmlink-{:016x}", getrandom::u64()?).into()))
-    }
-
-    pub fn remove(&self) {
-        let _ = fs::remove_dir_all(&self.0);
-    }
 }
 
 /// One launch's part in the server. It is withdrawn on drop.
@@ -56,7 +42,7 @@ impl Host {
 
     pub fn admit(&self, start: &Start, node: usize, local: &[u32]) -> Result<Job<'_>, String> {
         let server = self.server.get_or_init(|| self.start_server(start, node)).as_ref()?;
-        let directory = self.scratch.0.join(&start.name);
+        let directory = self.scratch.path().join(&start.name);
         fs::create_dir(&directory).map_err(|error| error.to_string())?;
         let (sender, calls) = mpsc::unbounded_channel();
         self.jobs.lock().expect("no holder panics").insert(start.name.clone(), sender);
@@ -67,11 +53,8 @@ impl Host {
     }
 
     fn start_server(&self, start: &Start, node: usize) -> Result<Server, String> {
-        let path = self.scratch.0.display().to_string();
-        fs::DirBuilder::new()
-            .mode(0o700)
-            .create(&path)
-            .map_err(|error| format!("{path}: {error}"))?;
+        let path = self.scratch.path().display().to_string();
+        self.scratch.create().map_err(|error| format!("{path}: {error}"))?;
         let settings = vec![
             ("pmix.srvr.tmpdir", Value::Text(path.clone())),
             ("pmix.sys.tmpdir", Value::Text(path)),
