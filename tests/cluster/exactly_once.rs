@@ -46,7 +46,7 @@ fn an_unknown_outcome_is_settled_by_its_key_on_every_release() {
         // A stopped controller that is continued makes the job. One that is killed does not.
         for (signal, runs) in [(Signal::SIGCONT, "ran\n"), (Signal::SIGKILL, "ran\nran\n")] {
             kill(daemon("slurmctld"), Signal::SIGSTOP).unwrap();
-            let error = client.submit(&spec.clone().retry_for(Duration::from_secs(6))).unwrap_err();
+            let error = client.submit(&spec.clone().retry_for(Duration::from_secs(1))).unwrap_err();
             assert!(
                 error.kind() == ErrorKind::OutcomeUnknown && !error.is_retryable(),
                 "{error:?}"
@@ -158,7 +158,7 @@ fn a_full_queue_is_retried_until_the_deadline_on_every_release() {
             let hasty = spec.clone().retry_for(Duration::from_secs(6));
             let error = (0..3).find_map(|_| client.submit(&hasty).err()).unwrap();
             assert!(error.kind() == ErrorKind::Busy && error.is_retryable(), "{error:?}");
-            assert!((5..16).contains(&requests("REQUEST_SUBMIT_BATCH_JOB")));
+            assert!((5..14).contains(&requests("REQUEST_SUBMIT_BATCH_JOB")));
             client.cancel(first).unwrap();
             client.submit(&spec.retry_for(DEADLINE)).unwrap();
         },
