@@ -45,9 +45,7 @@ pub fn launch() {
                 (format!("run {name}, {ranks} ranks on {nodes}"), peer.split(' ').next().unwrap());
             let alone = if nodes > 1 { Some(1.0) } else { (*program == "true").then_some(2.0) };
             row(&work, times[1], peer, theirs, alone);
-            // With more ranks than cores, MPI's busy waiting is what would be measured.
-            let in_pool = (ranks == 2 || *program == "true").then_some(*in_pool);
-            row(&format!("{work}, in a pool"), times[0], peer, theirs, in_pool);
+            row(&format!("{work}, in a pool"), times[0], peer, theirs, Some(*in_pool));
         }
     }
 }
