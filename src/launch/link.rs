@@ -146,13 +146,15 @@ async fn write_frames(
         while let Some(first) = frames.next() {
             // Small frames share a write. A large one is not worth copying.
             let is_small = |frame: &Frame| frame.0.len() < 16 << 10;
-            plain.clear();
-            if is_small(&first) {
-                let more = std::iter::from_fn(|| frames.next_if(is_small));
-                plain.extend_from_slice(&first.0);
-                more.for_each(|frame| plain.extend_from_slice(&frame.0));
-            }
-            let bytes = if is_small(&first) { &plain } else { &*first.0 };
+            let bytes = if is_small(&first) {
+                plain.clone_from(&*first.0);
+                while let Some(frame) = frames.next_if(is_small) {
+                    plain.extend_from_slice(&frame.0);
+                }
+                &plain
+            } else {
+                &*first.0
+            };
             match &mut cipher {
                 None => stream.write_all(bytes).await?,
                 Some(cipher) => {
