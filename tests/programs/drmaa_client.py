@@ -92,6 +92,10 @@ def attributes() -> None:
     limited = run("true", hardWallclockTimeLimit=b"1:00:01")
     assert shell(f"squeue -h -t all -o %l -j {limited}") == "1:01:00"
 
+    at_home = run("pwd -P", workingDirectory="$drmaa_hd_ph$", outputPath=f":{here}/home")
+    session.wait(at_home, SOON)
+    assert (here / "home").read_text() == f"{Path.home().resolve()}\n"
+
     wrong = errors.InvalidAttributeValueException
     fails(wrong, "--mem", lambda: run("true", nativeSpecification="--mem=lots"))
     fails(wrong, "category", lambda: run("true", jobCategory="huge"))
