@@ -6,8 +6,9 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{fs, thread};
 
+use crate::control::waiting_jobs;
 use crate::measure::*;
-use crate::requests::{SCRIPT, in_c};
+use crate::requests::{SCRIPT, in_c, memory};
 
 /// How many requests about jobs the controller gets while `work` runs.
 fn requests_during(work: impl FnOnce()) -> f64 {
@@ -55,10 +56,24 @@ pub fn drmaa() {
         || output(&mut command("through_drmaa submit 200")).parse::<f64>().unwrap() / 200.0;
     let times = medians(21, &[&through_python, &|| in_c("libslurm", "submit", 1, 200, "")]);
     row("submit, DRMAA from Python", times[0], "bare libslurm", times[1], Some(0.9));
-    let bulk = || output(&mut command("through_drmaa bulk 10000")).parse().unwrap();
-    let array = || time_command(&mut command("sbatch -H -a1-10000 --wrap true"));
-    let times = medians(5, &[&bulk, &array]);
-    row("10,000 bulk jobs and their ids, DRMAA", times[0], "sbatch --array", times[1], None);
+    let reported = |line: &str| output(&mut command(line)).parse().unwrap();
+    for (count, jobs, rounds) in [(1, "1 job", 21), (2000, "2,000 jobs", 3)] {
+        for (work, peer) in [("state", "squeue -j"), ("cancel", "scancel")] {
+            let ours = || reported(&format!("drmaa_many {work} {count}"));
+            let theirs = || time_command(command(peer).arg(waiting_jobs(count)));
+            let times = medians(rounds, &[&ours, &theirs]);
+            row(&format!("{work}, {jobs}, DRMAA from C"), times[0], peer, times[1], None);
+        }
+    }
+    let times = medians(
+        9,
+        &[&|| reported("drmaa_many bulk 10000"), &|| reported("through_drmaa bulk 10000"), &|| {
+            time_command(&mut command("sbatch -H -a1-10000 --wrap true"))
+        }],
+    );
+    let work = "10,000 bulk jobs and their ids";
+    rows(work, &["DRMAA from C", "DRMAA from Python"], &times, "sbatch --array", None);
+    memory(work, "drmaa_many bulk 10000", "sbatch -H -a1-10000 --wrap true", "");
     let lateness = || {
         let number = |text: String| text.trim().parse::<f64>().unwrap();
         let returned = number(output(command("through_drmaa wait").arg(crate::waiting::SCRIPT)));

@@ -1,5 +1,6 @@
 //! From the start of a launcher to its exit.
 
+use crate::interfaces::Work;
 use crate::measure::*;
 
 const POOL: &str = "SLURMLINK_POOL";
@@ -11,14 +12,13 @@ pub fn launch() {
             ranks / nodes
         ));
         if nodes == 1 {
-            let timed = |line| time_command(job.command(line).env_remove(POOL));
-            let times = medians(
-                15,
-                &[&|| timed("once_c run true"), &|| timed("once_fortran run true"), &|| {
-                    timed("mpiexec.mpich true")
-                }],
-            );
-            rows("run `true`, 2 ranks on 1", &INTERFACES[1..3], &times, "mpiexec.mpich", Some(2.0));
+            let alone = |line: &str| {
+                let mut command = job.command(line);
+                command.env_remove(POOL);
+                command
+            };
+            let work = Work::new("run `true`, 2 ranks on 1", "run true", "run true");
+            work.prepared_by(&alone).race(15, "mpiexec.mpich", "mpiexec.mpich true", Some(2.0));
         }
         let open_mpi = "mpirun.openmpi --oversubscribe";
         let programs = [

@@ -2,33 +2,40 @@
 //!
 //! Each group of rows gets a new sandbox, in which this executable runs again.
 
+mod cluster;
+mod control;
 mod gateways;
+mod interfaces;
 mod large;
 mod launch;
 mod many;
 mod measure;
+mod once;
 mod requests;
 mod waiting;
 
-use std::env;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{env, fs};
 
 /// A name, the sandbox's options, and what prints the rows.
 type Group = (&'static str, &'static [&'static str], fn());
 
 const GROUPS: &[Group] = &[
     ("submit", &[], requests::submit),
+    ("key", &[], requests::keyed),
     ("query", &[], requests::query),
     ("list", &["--set=MaxJobCount=60000", "--set=SchedulerParameters=defer"], requests::list),
     ("wait", &[], waiting::waiting),
     ("bulk", &["--set=MaxJobCount=1000000"], many::bulk),
     ("graph", &[], many::graph),
-    ("cancel", &[], many::cancel),
+    ("control", &["--set=MaxJobCount=100000"], control::control),
+    ("cluster", &[], cluster::cluster),
+    ("large cluster", &["--nodes=256", "--cores=64"], cluster::cluster),
     ("pack", &[], many::pack),
     ("memory", &[], many::memory),
     ("events", &[], gateways::events),
-    ("drmaa", &[], gateways::drmaa),
+    ("drmaa", &["--set=MaxJobCount=1000000"], gateways::drmaa),
     ("rest", &[], gateways::rest),
     ("large", &["--set=SchedulerParameters=defer,bf_interval=1"], large::large),
     ("launch", &[], launch::launch),
@@ -37,10 +44,14 @@ const GROUPS: &[Group] = &[
 
 fn main() {
     let words: Vec<_> = env::args().skip(1).filter(|word| word != "--bench").collect();
+    if env::args().next().is_some_and(|name| name.ends_with(once::NAME)) {
+        return once::once(&words[0], &words[1]).unwrap();
+    }
     if let Ok(name) = env::var("SLURMLINK_BENCH_GROUP") {
         return GROUPS.iter().find(|group| group.0 == name).expect("a group's name").2();
     }
     let prefix = PathBuf::from(env::var_os("SLURMLINK_BENCH_PREFIX").expect("run ./dev bench"));
+    fs::copy(env::current_exe().unwrap(), prefix.join("bin").join(once::NAME)).unwrap();
     measure::print_heading();
     for (name, options, _) in GROUPS {
         if (words.is_empty() && *name != "memory") || words.iter().any(|word| name.contains(word)) {

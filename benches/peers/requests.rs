@@ -4,6 +4,8 @@ use std::fs;
 
 use slurmlink::{Client, JobFilter, JobId, JobSpec, JobState};
 
+use crate::control::waiting_jobs;
+use crate::interfaces::Work;
 use crate::measure::*;
 
 pub const SCRIPT: &str = "#!/bin/sh\n#SBATCH --hold\n#SBATCH --job-name=bench\ntrue\n";
@@ -84,6 +86,23 @@ pub fn submit() {
     }
     beside_rust("submit", "submit", 200, "", in_rust);
     memory("submit", "slurmlink submit job.sh", "sbatch job.sh", "no more");
+}
+
+pub fn keyed() {
+    // What people write for want of keys. Two of them at once may both submit.
+    let script = r#"[ "$(squeue -h -t all -n "$1")" ] || sbatch -H -J "$1" --wrap true"#;
+    fs::write("unless_queued", script).unwrap();
+    let with_new_key = |line: &str| command(&line.replace("KEY", &fastrand::u64(..).to_string()));
+    for (more, queue) in [(0, "a short queue"), (5000, "5,000 jobs")] {
+        waiting_jobs(more);
+        Work::new(
+            &format!("submit with a key, {queue}"),
+            "submit -H --key KEY --wrap true",
+            "key KEY",
+        )
+        .prepared_by(&with_new_key)
+        .race(11, "squeue and sbatch", "sh unless_queued KEY", None);
+    }
 }
 
 pub fn query() {

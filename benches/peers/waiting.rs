@@ -3,29 +3,25 @@
 use std::fs;
 use std::time::UNIX_EPOCH;
 
-use slurmlink::{Client, JobSpec};
-
 use crate::measure::*;
 
 /// It runs for long enough that polling has backed off.
 pub const SCRIPT: &str = "sleep 3; exec date +%s.%N > ended";
 
-fn lateness(wait: impl FnOnce()) -> f64 {
-    wait();
+fn through(line: &str) -> f64 {
+    output(command(line).arg(SCRIPT));
     let now = UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
     now - fs::read_to_string("ended").unwrap().trim().parse::<f64>().unwrap()
 }
 
 pub fn waiting() {
-    let client = Client::open().unwrap();
-    let through = |line| lateness(|| _ = output(command(line).arg(SCRIPT)));
     let times = medians(
         5,
         &[
             &|| through("slurmlink submit --wait --wrap"),
-            &|| through("once_c wait"),
-            &|| through("once_fortran wait"),
-            &|| lateness(|| _ = client.run(&JobSpec::wrap(SCRIPT)).unwrap()),
+            &|| through("once_c finish"),
+            &|| through("once_fortran finish"),
+            &|| through("once_rust finish"),
         ],
     );
     let work = "learning of a job's end";

@@ -3,13 +3,16 @@ CFLAGS := -std=gnu99 -O2 -Wall -Wextra -Werror -pthread
 LINK := $(shell PKG_CONFIG_PATH=$(PREFIX)/lib/pkgconfig pkg-config --cflags --libs slurmlink)
 
 all: $(addprefix $(PREFIX)/bin/,through_libslurm through_slurmlink through_fortran through_drmaa through_hyperqueue \
-	once_c once_fortran peak exchange sums.mpich sums.openmpi)
+	drmaa_many once_c once_fortran peak exchange sums.mpich sums.openmpi)
 
 $(PREFIX)/bin/through_libslurm: through_libslurm.c timed.h
 	$(CC) $(CFLAGS) $< -o $@ -lslurm
 
 $(PREFIX)/bin/%: %.c timed.h ../../include/slurmlink.h
 	$(CC) $(CFLAGS) $< -o $@ $(LINK)
+
+$(PREFIX)/bin/drmaa_many: drmaa_many.c
+	$(CC) $(CFLAGS) $< -o $@ -I$(PREFIX)/include -L$(PREFIX)/lib/slurmlink -Wl,-rpath,$(PREFIX)/lib/slurmlink -ldrmaa
 
 $(PREFIX)/bin/exchange: ../../tests/programs/pmi2.c
 	$(CC) $(CFLAGS) $< -o $@ -lpmi2

@@ -1,5 +1,5 @@
-/* One large call, timed from outside: `many COUNT`, `fold COUNT`, `graph FILE`, `pack FILE`,
- * `run PROGRAM` or `wait COMMAND`. */
+/* One piece of work, timed from outside: `many|fold COUNT`, `graph|pack FILE`, `run PROGRAM`,
+ * `finish COMMAND`, `key KEY`, `nodes|queues all` or `cancel|hold|wait|events ID,ID,...`. */
 #include <slurmlink.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,6 +34,44 @@ static void submit_many(slk_client *client, size_t count, bool fold)
         check(slk_results_get(results, i, &id));
 }
 
+static size_t count_ends(slk_client *client, const slk_job_id *ids, size_t count)
+{
+    slk_watcher *watcher;
+    slk_event *event;
+    size_t ended = 0;
+    check(slk_watcher_new(client, SLK_NOBODY, &watcher));
+    for (size_t i = 0; i < count; i++)
+        check(slk_watcher_follow(watcher, ids[i]));
+    while (slk_watcher_next(watcher, SLK_FOREVER, &event) == SLK_OK) {
+        ended += slk_event_get_kind(event) == SLK_EVENT_ENDED;
+        slk_event_free(event);
+    }
+    return ended;
+}
+
+static void act(slk_client *client, const char *work, const char *list)
+{
+    slk_job_id ids[strlen(list) / 2 + 1];
+    slk_results *results;
+    slk_job_list *jobs;
+    size_t count = 0;
+    for (char *id = strtok(strdup(list), ","); id; id = strtok(NULL, ","))
+        check(slk_job_id_parse(id, &ids[count++]));
+
+    if (!strcmp(work, "cancel")) {
+        check(slk_cancel_many(client, ids, count, &results));
+        for (size_t i = 0; i < count; i++)
+            check(slk_results_get(results, i, &ids[i]));
+    } else if (!strcmp(work, "hold")) {
+        for (size_t i = 0; i < count; i++)
+            check(slk_hold(client, ids[i]));
+    } else if (!strcmp(work, "wait")) {
+        check(slk_wait_all(client, ids, count, SLK_FOREVER, &jobs) || slk_job_list_count(jobs) != count);
+    } else {
+        check(count_ends(client, ids, count) != count);
+    }
+}
+
 int main(int argc, const char **argv)
 {
     slk_client *client;
@@ -41,6 +79,7 @@ int main(int argc, const char **argv)
     slk_results *results;
     slk_job_id id;
     slk_job *job;
+    slk_table *table;
     int32_t status;
 
     check(argc != 3);
@@ -51,8 +90,19 @@ int main(int argc, const char **argv)
     check(slk_client_open(NULL, &client));
     if (!strcmp(argv[1], "graph"))
         return slk_graph_from_file(argv[2], &graph) || slk_submit_graph(client, graph, NULL, &results);
-    if (!strcmp(argv[1], "wait"))
+    if (!strcmp(argv[1], "finish"))
         return slk_submit(client, wrap(argv[2], "wait"), &id) || slk_wait(client, id, SLK_FOREVER, &job);
-    submit_many(client, atoi(argv[2]), !strcmp(argv[1], "fold"));
+    if (!strcmp(argv[1], "key")) {
+        slk_spec *spec = wrap("true", "hold");
+        return slk_spec_set(spec, "key", argv[2]) || slk_submit(client, spec, &id);
+    }
+    if (!strcmp(argv[1], "nodes"))
+        return slk_nodes(client, &table) || !slk_table_count(table);
+    if (!strcmp(argv[1], "queues"))
+        return slk_queues(client, &table) || !slk_table_count(table);
+    if (!strcmp(argv[1], "many") || !strcmp(argv[1], "fold"))
+        submit_many(client, atoi(argv[2]), !strcmp(argv[1], "fold"));
+    else
+        act(client, argv[1], argv[2]);
     return 0;
 }

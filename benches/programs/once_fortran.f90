@@ -2,16 +2,20 @@
 program once_fortran
   use slurmlink
   implicit none
-  character(len=128) :: work, word
+  character(len=16) :: work
+  character(len=:), allocatable :: word
   type(slk_client) :: client
-  type(slk_spec), allocatable :: specs(:)
+  type(slk_spec) :: spec
   type(slk_graph) :: graph
   type(slk_results) :: results
   type(slk_job_id) :: id
   type(slk_job) :: job
-  integer :: count, status, i
+  type(slk_table) :: table
+  integer :: length, status
 
   call get_command_argument(1, work)
+  call get_command_argument(2, length=length)
+  allocate (character(len=length) :: word)
   call get_command_argument(2, word)
   status = 0
   if (work /= 'pack' .and. work /= 'run') call check(slk_client_open(client))
@@ -23,31 +27,99 @@ program once_fortran
   case ('graph')
     call check(slk_graph_from_file(word, graph))
     call check(slk_submit_graph(client, graph, results))
-  case ('wait')
-    call check(slk_submit(client, wrap('wait'), id))
+  case ('finish')
+    call check(slk_submit(client, wrap(word, 'wait'), id))
     call check(slk_wait(client, id, job))
+  case ('key')
+    spec = wrap('true', 'hold')
+    call check(slk_spec_set(spec, 'key', word))
+    call check(slk_submit(client, spec, id))
+  case ('nodes', 'queues')
+    if (work == 'nodes') call check(slk_nodes(client, table))
+    if (work == 'queues') call check(slk_queues(client, table))
+    if (slk_table_count(table) == 0) error stop 1
+  case ('many', 'fold')
+    call submit_many()
   case default
-    read (word, *) count
-    allocate (specs(count))
-    do i = 1, count
-      write (word, '(a, i0)') './solve ', i
-      specs(i) = wrap('hold')
-    end do
-    call check(slk_submit_many(client, specs, results, fold=work == 'fold'))
-    do i = 1, count
-      call check(slk_results_get(results, i, id))
-    end do
+    call act(listed_ids())
   end select
   call check(status)
 
 contains
 
-  type(slk_spec) function wrap(flag) result(spec)
-    character(len=*), intent(in) :: flag
-    call check(slk_spec_new(spec))
-    call check(slk_spec_set(spec, 'wrap', word))
-    call check(slk_spec_set(spec, flag))
+  type(slk_spec) function wrap(command, flag) result(made)
+    character(len=*), intent(in) :: command, flag
+    call check(slk_spec_new(made))
+    call check(slk_spec_set(made, 'wrap', command))
+    call check(slk_spec_set(made, flag))
   end function
+
+  subroutine submit_many()
+    type(slk_spec), allocatable :: specs(:)
+    character(len=32) :: command
+    integer :: jobs, i
+    read (word, *) jobs
+    allocate (specs(jobs))
+    do i = 1, jobs
+      write (command, '(a, i0)') './solve ', i
+      specs(i) = wrap(command, 'hold')
+    end do
+    call check(slk_submit_many(client, specs, results, fold=work == 'fold'))
+    call check_results(jobs)
+  end subroutine
+
+  function listed_ids() result(ids)
+    type(slk_job_id), allocatable :: ids(:)
+    integer, allocatable :: numbers(:)
+    integer :: i
+    allocate (numbers(1 + count([(word(i:i) == ',', i=1, length)])))
+    read (word, *) numbers
+    ids = [(slk_job_id_from_number(numbers(i)), i=1, size(numbers))]
+  end function
+
+  subroutine act(ids)
+    type(slk_job_id), intent(in) :: ids(:)
+    type(slk_job_list) :: jobs
+    integer :: i
+    select case (work)
+    case ('cancel')
+      call check(slk_cancel_many(client, ids, results))
+      call check_results(size(ids))
+    case ('hold')
+      do i = 1, size(ids)
+        call check(slk_hold(client, ids(i)))
+      end do
+    case ('wait')
+      call check(slk_wait_all(client, ids, jobs))
+      call check(slk_job_list_count(jobs) - size(ids))
+    case default
+      call check(count_ends(ids) - size(ids))
+    end select
+  end subroutine
+
+  integer function count_ends(ids) result(ended)
+    type(slk_job_id), intent(in) :: ids(:)
+    type(slk_watcher) :: watcher
+    type(slk_event) :: event
+    integer :: i
+    call check(slk_watcher_new(client, SLK_NOBODY, watcher))
+    do i = 1, size(ids)
+      call check(slk_watcher_follow(watcher, ids(i)))
+    end do
+    ended = 0
+    do while (slk_watcher_next(watcher, event) == SLK_OK)
+      if (slk_event_get_kind(event) == SLK_EVENT_ENDED) ended = ended + 1
+      call slk_event_free(event)
+    end do
+  end function
+
+  subroutine check_results(jobs)
+    integer, intent(in) :: jobs
+    integer :: i
+    do i = 1, jobs
+      call check(slk_results_get(results, i, id))
+    end do
+  end subroutine
 
   subroutine check(failure)
     integer, intent(in) :: failure

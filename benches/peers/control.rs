@@ -1,0 +1,35 @@
+//! Acting on jobs, and following them, by their ids.
+
+use std::fs;
+
+use crate::interfaces::Work;
+use crate::measure::*;
+
+/// The ids of `count` new jobs that will not start, with commas between them.
+pub fn waiting_jobs(count: usize) -> String {
+    fs::write("waiting", "--begin=now+1day --wrap true\n".repeat(count)).unwrap();
+    output(&mut command("slurmlink submit-many waiting")).replace('\n', ",")
+}
+
+pub fn control() {
+    // `slurmlink wait` fails for a job that was cancelled.
+    fs::write("fails", "\"$@\"; test $? = 1").unwrap();
+    for (count, jobs, rounds) in [(1, "1 job", 41), (2000, "2,000 jobs", 3)] {
+        let work = |name, call| Work::new(&format!("{name}, {jobs}"), call, call);
+        let ids = waiting_jobs(count);
+        let for_these = |line: &str| {
+            let line = line.replace("slurmlink wait", "sh fails slurmlink wait");
+            command(&line.replace("IDS", &ids))
+        };
+        let for_new = |line: &str| command(&line.replace("IDS", &waiting_jobs(count)));
+        let hold = work("hold", "hold IDS").prepared_by(&for_these);
+        hold.race(rounds, "scontrol", "scontrol hold IDS", None);
+        output(&mut for_these("slurmlink cancel IDS"));
+        for (name, call) in [("wait", "wait IDS"), ("events", "events IDS")] {
+            let follow = work(name, call).prepared_by(&for_these);
+            follow.race(rounds, "squeue -j", "squeue -t all -j IDS", None);
+        }
+        let cancel = work("cancel", "cancel IDS").prepared_by(&for_new);
+        cancel.race(rounds, "scancel", "scancel IDS", None);
+    }
+}
