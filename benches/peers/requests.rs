@@ -92,7 +92,10 @@ pub fn keyed() {
     // What people write for want of keys. Two of them at once may both submit.
     let script = r#"[ "$(squeue -h -t all -n "$1")" ] || sbatch -H -J "$1" --wrap true"#;
     fs::write("unless_queued", script).unwrap();
-    let with_new_key = |line: &str| command(&line.replace("KEY", &fastrand::u64(..).to_string()));
+    let new_key = || fastrand::u64(..).to_string();
+    let with_new_key = |line: &str| command(&line.replace("KEY", &new_key()));
+    let client = Client::open().unwrap();
+    let in_rust = || _ = client.submit(&JobSpec::wrap("true").hold(true).key(new_key())).unwrap();
     for (more, queue) in [(0, "a short queue"), (5000, "5,000 jobs")] {
         waiting_jobs(more);
         Work::new(
@@ -102,6 +105,10 @@ pub fn keyed() {
         )
         .prepared_by(&with_new_key)
         .race(11, "squeue and sbatch", "sh unless_queued KEY", None);
+        let script = || time_command(&mut with_new_key("sh unless_queued KEY"));
+        let times = medians(3, &[&|| time_each(1, 20, in_rust), &script]);
+        let work = format!("submit with a key, {queue}, each of 20, Rust");
+        row(&work, times[0], "squeue and sbatch", times[1], None);
     }
 }
 

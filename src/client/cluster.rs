@@ -73,6 +73,7 @@ impl Client {
         Ok(Self {
             remote: Some(remote).filter(|remote| remote.name != self.slurm.config.cluster),
             recent_queues: Default::default(),
+            recent_keys: Default::default(),
             ..self.clone()
         })
     }

@@ -4,17 +4,29 @@
 //! the key's jobs. The controller takes submissions one at a time, so a look after one's own sees
 //! every earlier one, and all who look agree on the first. That is released and the rest are
 //! cancelled. Any attempt can finish another's work.
+//!
+//! A look before submitting only saves a needless candidate, so the last call's look may stand in.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use super::crew::lock;
 use super::submit::outcome_unknown;
 use super::{Client, Patience};
 use crate::native::Selection;
 use crate::spec::Request;
 use crate::values::key::{Candidate, Key};
 use crate::values::{Action, Error, ErrorKind, Job, JobId, JobState, JobUpdate, Result};
+
+/// How long a look serves as the next submission's first.
+const FRESH: Duration = Duration::from_secs(1);
+
+/// The keys that a client's last look showed.
+pub(super) struct RecentKeys {
+    at: Instant,
+    keys: HashSet<Key>,
+}
 
 /// What one look says about a key.
 #[derive(Debug, Default, PartialEq)]
@@ -90,6 +102,16 @@ impl Client {
     ) -> Result<JobId> {
         let mut lost_tag = Key::lost_tag(text);
         let mut own = None;
+        let send = |patience: &mut Patience, maybe_made: &mut bool| {
+            let sent = self.send(request, patience);
+            *maybe_made |=
+                sent.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::NoReply);
+            sent.map(|id| id.number)
+        };
+        if lost_tag.is_none() && self.seems_new(key) {
+            // A refusal is no answer yet, since another process may have just submitted the key.
+            own = send(&mut Patience::one_try(patience.deadline), maybe_made).ok();
+        }
         loop {
             let began = Instant::now();
             let mut jobs = self.ask(patience, |abi| abi.jobs(Selection::User(request.user)))?;
@@ -98,6 +120,8 @@ impl Client {
                 job.key = job.key.or(Key::lost_tag(text).map(|_| key));
             }
             let mut elections = Election::of_all(&jobs);
+            let keys = elections.keys().copied().collect();
+            *lock(&self.recent_keys) = Some(RecentKeys { at: Instant::now(), keys });
             let election = elections.remove(&key).unwrap_or_default();
             // A request that was given up on can still leave a candidate behind, under any key.
             let strays = elections.values().flat_map(|other| &other.losers);
@@ -124,12 +148,8 @@ impl Client {
                 (None, _) => match lost_tag.take() {
                     Some(_) => self.look_for_lost(request, patience).map(|_| None),
                     None => {
-                        let sent = self.send(request, patience);
-                        *maybe_made |= sent
-                            .as_ref()
-                            .err()
-                            .is_none_or(|error| error.kind() == ErrorKind::NoReply);
-                        own = sent.as_ref().ok().map(|id| id.number);
+                        let sent = send(patience, maybe_made);
+                        own = sent.as_ref().ok().copied();
                         sent.map(|_| None)
                     }
                 },
@@ -143,6 +163,11 @@ impl Client {
                 Err(error) => patience.pause_after(error, began)?,
             }
         }
+    }
+
+    fn seems_new(&self, key: Key) -> bool {
+        let recent = lock(&self.recent_keys);
+        recent.as_ref().is_some_and(|it| it.at.elapsed() < FRESH && !it.keys.contains(&key))
     }
 
     /// Cancels losing candidates. One that is missed stays held, for the next attempt to cancel.

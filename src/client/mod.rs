@@ -64,6 +64,7 @@ pub struct Client {
     site: Arc<SiteSettings>,
     deadline: Option<Duration>,
     recent_queues: Arc<Mutex<Option<RecentQueues>>>,
+    recent_keys: Arc<Mutex<Option<keyed::RecentKeys>>>,
 }
 
 type RecentQueues = (Instant, Arc<[Queue]>);
@@ -85,6 +86,7 @@ impl Client {
             site,
             deadline: options.deadline,
             recent_queues: Arc::default(),
+            recent_keys: Arc::default(),
         })
     }
 

@@ -100,6 +100,30 @@ fn concurrent_repeats_of_a_key_run_one_job_on_every_release() {
 }
 
 #[test]
+fn a_run_of_keys_lists_jobs_once_for_each_and_still_finds_repeats() {
+    in_cluster(&["--set", "MaxJobCount=25", "--set", "MaxArraySize=2"], || {
+        let client = client();
+        let ours = |key: &str| {
+            let spec = JobSpec::wrap("true").hold(true).key(key);
+            client.submit(&spec).unwrap().to_string()
+        };
+        let theirs = |key| sh(&format!("slurmlink submit --parsable -H --key {key} --wrap true"));
+        (0..20).for_each(|key| _ = ours(&key.to_string()));
+        assert!(requests("REQUEST_JOB_USER_INFO") < 30);
+        assert_eq!((ours("7"), requests("REQUEST_SUBMIT_BATCH_JOB")), ("8".into(), 20));
+
+        // The client's last look is from before the other's job.
+        assert_eq!(theirs("a").ok(), ours("a"));
+        assert_eq!(sh("squeue -h | wc -l").ok(), "21");
+        // The same, where a copy would be refused: the queue takes one less than MaxJobCount.
+        let left = 23 - sh("squeue -h -t all | wc -l").ok().parse::<usize>().unwrap();
+        (0..left).for_each(|key| _ = ours(&format!("filler {key}")));
+        assert_eq!(theirs("last").ok(), ours("last"));
+        assert_eq!(sh("squeue -h -t all | wc -l").ok(), "24");
+    });
+}
+
+#[test]
 fn a_key_matches_within_one_user_as_root() {
     in_cluster(&[], || {
         let arguments = ["submit", "--parsable", "--key=k", "--hold", "--wrap=true"];
