@@ -5,7 +5,8 @@
 use std::io::{self, IsTerminal, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::mpsc as blocking;
-use std::thread;
+use std::time::{Duration, Instant};
+use std::{iter, thread};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -15,6 +16,13 @@ use tokio::sync::mpsc;
 
 use super::Outcome;
 use super::message::Stream;
+
+/// Each report of written output wakes the launcher and then an agent, so those of this long a time
+/// go together.
+const BATCH: Duration = Duration::from_micros(400);
+
+/// A node's output.
+type Piece = (u32, Stream, ByteBuf);
 
 pub enum Event {
     /// Read from standard input; empty at its end.
@@ -31,7 +39,7 @@ pub struct Stdio {
     /// Pieces of output that are queued and not yet reported as written.
     pub unwritten: usize,
     report: mpsc::UnboundedSender<Event>,
-    output: Option<blocking::Sender<(u32, Stream, ByteBuf)>>,
+    output: Option<blocking::Sender<Piece>>,
     /// Asks the input thread for more; and closing the pipe wakes it.
     input: Option<(blocking::Sender<()>, PipeWriter)>,
 }
@@ -79,23 +87,32 @@ impl Stdio {
 
     pub fn write(&mut self, node: u32, stream: Stream, bytes: ByteBuf) {
         let output = self.output.get_or_insert_with(|| {
-            let (output, queued) = blocking::channel::<(u32, Stream, ByteBuf)>();
-            let report = self.report.clone();
-            thread::spawn(move || {
-                // A closed pipe is the launch's business, and must not kill the host.
-                let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGPIPE).thread_block();
-                for (node, stream, bytes) in queued {
-                    let result = match stream {
-                        Stream::Output => write_all(io::stdout().as_fd(), &bytes),
-                        Stream::Error => write_all(io::stderr().as_fd(), &bytes),
-                    };
-                    let _ =
-                        report.send(Event::Written { node, length: bytes.len() as u32, result });
-                }
-            });
+            let ((output, queued), report) = (blocking::channel(), self.report.clone());
+            thread::spawn(move || write_output(&queued, &report));
             output
         });
         self.unwritten += usize::from(output.send((node, stream, bytes)).is_ok());
+    }
+}
+
+fn write_output(queued: &blocking::Receiver<Piece>, report: &mpsc::UnboundedSender<Event>) {
+    // A closed pipe is the launch's business, and must not kill the host.
+    let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGPIPE).thread_block();
+    // Once it has freed a block this large, glibc stops giving back the pages of every burst, only
+    // to fault them in again for the next.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
+    let write = |(node, stream, bytes): Piece| {
+        let result = match stream {
+            Stream::Output => write_all(io::stdout().as_fd(), &bytes),
+            Stream::Error => write_all(io::stderr().as_fd(), &bytes),
+        };
+        Event::Written { node, length: bytes.len() as u32, result }
+    };
+    for first in queued {
+        let began = Instant::now();
+        let more = iter::from_fn(|| queued.recv_timeout(BATCH.checked_sub(began.elapsed())?).ok());
+        let written: Vec<_> = iter::once(first).chain(more).map(write).collect();
+        written.into_iter().for_each(|event| _ = report.send(event));
     }
 }
 
