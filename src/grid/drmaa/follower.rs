@@ -24,6 +24,8 @@ pub struct Ledger {
     pub order: VecDeque<String>,
     pub unfollowed: Vec<JobId>,
     pub waiters: usize,
+    /// How many calls are acting on jobs now.
+    pub actors: usize,
     pub is_closed: bool,
     /// Why the ends can no longer be learned.
     pub fault: Option<crate::Error>,
@@ -69,7 +71,10 @@ pub fn follow(client: &Client, own: Watcher, shared: &Shared) {
                 }
             }
         }
-        let files = watchers.values().map(AsFd::as_fd).chain([shared.bell.as_fd()]);
+        // Cancelling many jobs brings a notice for each, and looking at each would slow it.
+        let is_prompt = lock(&shared.ledger).actors == 0;
+        let files = watchers.values().filter(|_| is_prompt).map(AsFd::as_fd);
+        let files = files.chain([shared.bell.as_fd()]);
         let mut ready: Vec<_> = files.map(|file| PollFd::new(file, PollFlags::POLLIN)).collect();
         let _ = poll(&mut ready, if is_open { FOLLOW_WITHIN.as_millis() as u16 } else { 0 });
         let _ = shared.bell.read();

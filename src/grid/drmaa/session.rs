@@ -175,7 +175,10 @@ impl Session {
                     return Err(code.because(format_args!("job {name} is {}", jobs[0].state)));
                 }
             }
+            lock(&self.shared.ledger).actors += 1;
             let results = self.client.act_on_many(&ids, &action);
+            lock(&self.shared.ledger).actors -= 1;
+            let _ = self.shared.bell.write(1);
             lock(&self.look).take();
             for error in results?.into_iter().filter_map(|result| result.err()) {
                 match error.kind() {
