@@ -31,6 +31,7 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Submit a batch job; takes sbatch's options
     Submit(submit::Arguments),
@@ -98,7 +99,7 @@ const OUTCOME_UNKNOWN: u8 = 125;
 fn main() -> ExitCode {
     let level = std::env::var("SLURMLINK_LOG").ok().and_then(|level| level.parse().ok());
     slurmlink::diagnostics::forward(level.unwrap_or(Level::WARN), |_, line| complain(line));
-    // Building clap's tree for every subcommand takes a tenth of a submission's time.
+    // These two read their own options, so they need not wait for clap.
     let mut words = std::env::args_os().peekable();
     let name = words.next().map(std::path::PathBuf::from).unwrap_or_default();
     let as_mpirun = name.file_name().is_some_and(|name| name == "mpirun" || name == "mpiexec");
