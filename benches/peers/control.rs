@@ -24,6 +24,9 @@ pub fn control() {
         let for_new = |line: &str| command(&line.replace("IDS", &waiting_jobs(count)));
         let hold = work("hold", "hold IDS").prepared_by(&for_these);
         hold.race(rounds, "scontrol", "scontrol hold IDS", None);
+        Work::new(&format!("update, {jobs}"), "update --comment=new IDS", "update IDS")
+            .prepared_by(&for_these)
+            .race(rounds, "scontrol", "scontrol update JobId=IDS Comment=new", None);
         output(&mut for_these("slurmlink cancel IDS"));
         for (name, call) in [("wait", "wait IDS"), ("events", "events IDS")] {
             let follow = work(name, call).prepared_by(&for_these);
@@ -32,4 +35,13 @@ pub fn control() {
         let cancel = work("cancel", "cancel IDS").prepared_by(&for_new);
         cancel.race(rounds, "scancel", "scancel IDS", None);
     }
+}
+
+pub fn running() {
+    let job = Allocation::new("-n1");
+    let for_it = |line: &str| command(&line.replace("ID", &job.id));
+    let signal = Work::new("signal, 1 job", "signal --batch CONT ID", "signal ID");
+    signal.prepared_by(&for_it).race(41, "scancel", "scancel --batch --signal=CONT ID", None);
+    let steps = Work::new("steps, 1 job", "steps ID", "steps ID");
+    steps.prepared_by(&for_it).race(41, "squeue", "squeue --steps --jobs=ID", None);
 }

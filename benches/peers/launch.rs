@@ -41,8 +41,7 @@ pub fn launch() {
             let times = medians(15, &contenders);
             let (&theirs, peer) =
                 times[2..].iter().zip(&launchers[1..]).min_by(|a, b| a.0.total_cmp(b.0)).unwrap();
-            let (work, peer) =
-                (format!("run {name}, {ranks} ranks on {nodes}"), peer.split(' ').next().unwrap());
+            let (work, peer) = (format!("run {name}, {ranks} ranks on {nodes}"), first_word(peer));
             let alone = if nodes > 1 { Some(1.0) } else { (*program == "true").then_some(2.0) };
             row(&work, times[1], peer, theirs, alone);
             row(&format!("{work}, in a pool"), times[0], peer, theirs, Some(*in_pool));

@@ -62,6 +62,10 @@ pub fn command(line: &str) -> Command {
     command
 }
 
+pub fn first_word(line: &str) -> &str {
+    line.split(' ').next().unwrap()
+}
+
 pub fn output(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
@@ -95,7 +99,7 @@ pub fn time_each(threads: usize, count: usize, work: impl Fn() + Sync) -> f64 {
 
 /// A running job, and the environment that its script has. It is cancelled on drop.
 pub struct Allocation {
-    id: String,
+    pub id: String,
     environment: Vec<(String, String)>,
 }
 

@@ -1,7 +1,10 @@
 //! The work of once_c.c through the Rust library. This executable does it when named `once_rust`.
 
 use slurmlink::launch::{Invocation, Pack};
-use slurmlink::{Action, BulkOptions, Client, EventKind, Graph, JobId, JobSpec, Owners, Result};
+use slurmlink::{
+    Action, BulkOptions, Client, EventKind, Graph, JobFilter, JobId, JobSpec, JobUpdate, Owners,
+    Reach, Result,
+};
 
 pub const NAME: &str = "once_rust";
 
@@ -26,6 +29,11 @@ fn ask(client: &Client, work: &str, word: &str) -> Result<()> {
         "graph" => drop(client.submit_graph(&Graph::from_file(word)?, None, |_| {})?),
         "finish" => drop(client.run(&JobSpec::wrap(word))?),
         "key" => _ = client.submit(&JobSpec::wrap("true").hold(true).key(word))?,
+        "submit" => _ = client.submit(&JobSpec::from_file(word)?)?,
+        "estimate" => _ = client.estimate(&JobSpec::from_file(word)?)?,
+        "jobs" => assert!(!client.list_jobs(&JobFilter::default())?.is_empty()),
+        "licenses" => assert!(!client.licenses()?.is_empty()),
+        "reservations" => assert!(!client.reservations()?.is_empty()),
         "nodes" => assert!(!client.nodes()?.is_empty()),
         "queues" => assert!(!client.queues()?.is_empty()),
         "many" | "fold" => {
@@ -41,9 +49,17 @@ fn ask(client: &Client, work: &str, word: &str) -> Result<()> {
 }
 
 fn act(client: &Client, work: &str, ids: &[JobId]) -> Result<()> {
+    let each = |action| client.act_on_many(ids, &action).map(|all| all.iter().flatten().count());
     let done = match work {
-        "cancel" => client.cancel_many(ids)?.iter().flatten().count(),
-        "hold" => client.act_on_many(ids, &Action::Hold)?.iter().flatten().count(),
+        "cancel" => each(Action::Cancel)?,
+        "hold" => each(Action::Hold)?,
+        "signal" => each(Action::Signal(libc::SIGCONT as u16, Reach::BatchShell))?,
+        "update" => {
+            let mut update = JobUpdate::default();
+            update.comment = Some("new".into());
+            each(Action::Update(update))?
+        }
+        "steps" => client.steps(Some(ids[0]))?.len(),
         "wait" => client.wait_all(ids, None)?.len(),
         _ => {
             let (mut watcher, mut ended) = (client.watch(Owners::Nobody)?, 0);

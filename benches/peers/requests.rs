@@ -27,8 +27,7 @@ mpirun solver input.dat
 pub fn memory(work: &str, ours: &str, theirs: &str, target: &str) {
     let [ours_kib, their_kib] =
         [ours, theirs].map(|line| output(&mut command(&format!("peak {line}"))));
-    let peer =
-        theirs.split_whitespace().find(|word| *word != "env" && !word.contains('=')).unwrap();
+    let peer = first_word(theirs);
     println!("| {work}, peak memory | {ours_kib} KiB | {peer} {their_kib} KiB | | {target} |");
 }
 

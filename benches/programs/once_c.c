@@ -1,9 +1,18 @@
-/* One piece of work, timed from outside: `many|fold COUNT`, `graph|pack FILE`, `run PROGRAM`,
- * `finish COMMAND`, `key KEY`, `nodes|queues all` or `cancel|hold|wait|events ID,ID,...`. */
+/* One piece of work, timed from outside. The arguments are one of
+ *   submit|estimate SCRIPT    many|fold COUNT    graph|pack FILE
+ *   run PROGRAM               finish COMMAND     key KEY
+ *   jobs|nodes|queues|licenses|reservations all
+ *   cancel|hold|update|signal|steps|wait|events ID,ID,... */
+#include <signal.h>
 #include <slurmlink.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+static const struct {
+    const char *name;
+    slk_status (*get)(slk_client *, slk_table **);
+} TABLES[] = {{"nodes", slk_nodes}, {"queues", slk_queues}, {"licenses", slk_licenses}, {"reservations", slk_reservations}};
 
 static void check(int failure)
 {
@@ -54,6 +63,7 @@ static void act(slk_client *client, const char *work, const char *list)
     slk_job_id ids[strlen(list) / 2 + 1];
     slk_results *results;
     slk_job_list *jobs;
+    slk_table *table;
     size_t count = 0;
     for (char *id = strtok(strdup(list), ","); id; id = strtok(NULL, ","))
         check(slk_job_id_parse(id, &ids[count++]));
@@ -62,13 +72,17 @@ static void act(slk_client *client, const char *work, const char *list)
         check(slk_cancel_many(client, ids, count, &results));
         for (size_t i = 0; i < count; i++)
             check(slk_results_get(results, i, &ids[i]));
-    } else if (!strcmp(work, "hold")) {
-        for (size_t i = 0; i < count; i++)
-            check(slk_hold(client, ids[i]));
     } else if (!strcmp(work, "wait")) {
         check(slk_wait_all(client, ids, count, SLK_FOREVER, &jobs) || slk_job_list_count(jobs) != count);
-    } else {
+    } else if (!strcmp(work, "events")) {
         check(count_ends(client, ids, count) != count);
+    } else if (!strcmp(work, "steps")) {
+        check(slk_steps(client, ids[0], &table) || !slk_table_count(table));
+    } else if (!strcmp(work, "signal")) {
+        check(slk_signal(client, ids[0], SIGCONT, true));
+    } else {
+        for (size_t i = 0; i < count; i++)
+            check(strcmp(work, "hold") ? slk_update(client, ids[i], "comment", "new") : slk_hold(client, ids[i]));
     }
 }
 
@@ -78,7 +92,9 @@ int main(int argc, const char **argv)
     slk_graph *graph;
     slk_results *results;
     slk_job_id id;
+    slk_spec *spec;
     slk_job *job;
+    slk_job_list *jobs;
     slk_table *table;
     int32_t status;
 
@@ -93,13 +109,18 @@ int main(int argc, const char **argv)
     if (!strcmp(argv[1], "finish"))
         return slk_submit(client, wrap(argv[2], "wait"), &id) || slk_wait(client, id, SLK_FOREVER, &job);
     if (!strcmp(argv[1], "key")) {
-        slk_spec *spec = wrap("true", "hold");
+        spec = wrap("true", "hold");
         return slk_spec_set(spec, "key", argv[2]) || slk_submit(client, spec, &id);
     }
-    if (!strcmp(argv[1], "nodes"))
-        return slk_nodes(client, &table) || !slk_table_count(table);
-    if (!strcmp(argv[1], "queues"))
-        return slk_queues(client, &table) || !slk_table_count(table);
+    if (!strcmp(argv[1], "submit"))
+        return slk_spec_from_file(argv[2], &spec) || slk_submit(client, spec, &id);
+    if (!strcmp(argv[1], "estimate"))
+        return slk_spec_from_file(argv[2], &spec) || slk_estimate(client, spec, &table);
+    if (!strcmp(argv[1], "jobs"))
+        return slk_list_jobs(client, NULL, &jobs) || !slk_job_list_count(jobs);
+    for (size_t i = 0; i < sizeof TABLES / sizeof *TABLES; i++)
+        if (!strcmp(argv[1], TABLES[i].name))
+            return TABLES[i].get(client, &table) || !slk_table_count(table);
     if (!strcmp(argv[1], "many") || !strcmp(argv[1], "fold"))
         submit_many(client, atoi(argv[2]), !strcmp(argv[1], "fold"));
     else

@@ -10,6 +10,7 @@ program once_fortran
   type(slk_results) :: results
   type(slk_job_id) :: id
   type(slk_job) :: job
+  type(slk_job_list) :: jobs
   type(slk_table) :: table
   integer :: length, status
 
@@ -34,9 +35,18 @@ program once_fortran
     spec = wrap('true', 'hold')
     call check(slk_spec_set(spec, 'key', word))
     call check(slk_submit(client, spec, id))
-  case ('nodes', 'queues')
+  case ('submit', 'estimate')
+    call check(slk_spec_from_file(word, spec))
+    if (work == 'submit') call check(slk_submit(client, spec, id))
+    if (work == 'estimate') call check(slk_estimate(client, spec, table))
+  case ('jobs')
+    call check(slk_list_jobs(client, jobs))
+    if (slk_job_list_count(jobs) == 0) error stop 1
+  case ('nodes', 'queues', 'licenses', 'reservations')
     if (work == 'nodes') call check(slk_nodes(client, table))
     if (work == 'queues') call check(slk_queues(client, table))
+    if (work == 'licenses') call check(slk_licenses(client, table))
+    if (work == 'reservations') call check(slk_reservations(client, table))
     if (slk_table_count(table) == 0) error stop 1
   case ('many', 'fold')
     call submit_many()
@@ -57,15 +67,15 @@ contains
   subroutine submit_many()
     type(slk_spec), allocatable :: specs(:)
     character(len=32) :: command
-    integer :: jobs, i
-    read (word, *) jobs
-    allocate (specs(jobs))
-    do i = 1, jobs
+    integer :: wanted, i
+    read (word, *) wanted
+    allocate (specs(wanted))
+    do i = 1, wanted
       write (command, '(a, i0)') './solve ', i
       specs(i) = wrap(command, 'hold')
     end do
     call check(slk_submit_many(client, specs, results, fold=work == 'fold'))
-    call check_results(jobs)
+    call check_results(wanted)
   end subroutine
 
   function listed_ids() result(ids)
@@ -79,16 +89,22 @@ contains
 
   subroutine act(ids)
     type(slk_job_id), intent(in) :: ids(:)
-    type(slk_job_list) :: jobs
+    integer, parameter :: sigcont = 18
     integer :: i
     select case (work)
     case ('cancel')
       call check(slk_cancel_many(client, ids, results))
       call check_results(size(ids))
-    case ('hold')
+    case ('hold', 'update')
       do i = 1, size(ids)
-        call check(slk_hold(client, ids(i)))
+        if (work == 'hold') call check(slk_hold(client, ids(i)))
+        if (work == 'update') call check(slk_update(client, ids(i), 'comment', 'new'))
       end do
+    case ('signal')
+      call check(slk_signal(client, ids(1), sigcont, .true.))
+    case ('steps')
+      call check(slk_steps(client, ids(1), table))
+      if (slk_table_count(table) == 0) error stop 1
     case ('wait')
       call check(slk_wait_all(client, ids, jobs))
       call check(slk_job_list_count(jobs) - size(ids))
@@ -113,10 +129,10 @@ contains
     end do
   end function
 
-  subroutine check_results(jobs)
-    integer, intent(in) :: jobs
+  subroutine check_results(wanted)
+    integer, intent(in) :: wanted
     integer :: i
-    do i = 1, jobs
+    do i = 1, wanted
       call check(slk_results_get(results, i, id))
     end do
   end subroutine
