@@ -71,8 +71,10 @@ pub fn follow(client: &Client, own: Watcher, shared: &Shared) {
                 }
             }
         }
-        // Cancelling many jobs brings a notice for each, and looking at each would slow it.
-        let is_prompt = lock(&shared.ledger).actors == 0;
+        // Cancelling many jobs brings a notice for each, and looking at each would slow it. Only
+        // a waiter is worth that.
+        let is_prompt =
+            matches!(*lock(&shared.ledger), Ledger { actors: 0, .. } | Ledger { waiters: 1.., .. });
         let files = watchers.values().filter(|_| is_prompt).map(AsFd::as_fd);
         let files = files.chain([shared.bell.as_fd()]);
         let mut ready: Vec<_> = files.map(|file| PollFd::new(file, PollFlags::POLLIN)).collect();
