@@ -4,6 +4,7 @@ use std::fs;
 
 use crate::interfaces::Work;
 use crate::measure::*;
+use crate::requests::memory;
 
 pub const LICENSES: &str = "--set=Licenses=solver:10";
 
@@ -23,6 +24,12 @@ pub fn cluster() {
         work.race(41, first_word(theirs), theirs, None);
     }
     let timed = |line| time_command(&mut command(line));
-    let times = medians(41, &[&|| timed("slurmlink site-info"), &|| timed("sinfo --summarize")]);
-    row(&format!("site-info, {count} nodes"), times[0], "sinfo", times[1], None);
+    let times = medians(
+        41,
+        &[&|| timed("slurmlink site-info"), &|| timed("once_rust site-info gateway"), &|| {
+            timed("sinfo --summarize")
+        }],
+    );
+    rows(&format!("site-info, {count} nodes"), &["command", "Rust"], &times, "sinfo", None);
+    memory("site-info", "slurmlink site-info", "sinfo --summarize", "");
 }

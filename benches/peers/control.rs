@@ -1,6 +1,7 @@
 //! Acting on jobs, and following them, by their ids.
 
 use std::fs;
+use std::process::Command;
 
 use crate::interfaces::Work;
 use crate::measure::*;
@@ -22,8 +23,10 @@ pub fn control() {
             command(&line.replace("IDS", &ids))
         };
         let for_new = |line: &str| command(&line.replace("IDS", &waiting_jobs(count)));
-        let hold = work("hold", "hold IDS").prepared_by(&for_these);
-        hold.race(rounds, "scontrol", "scontrol hold IDS", None);
+        for (name, call) in [("hold", "hold IDS"), ("release", "release IDS")] {
+            let act = work(name, call).prepared_by(&for_these);
+            act.race(rounds, "scontrol", &format!("scontrol {call}"), None);
+        }
         Work::new(&format!("update, {jobs}"), "update --comment=new IDS", "update IDS")
             .prepared_by(&for_these)
             .race(rounds, "scontrol", "scontrol update JobId=IDS Comment=new", None);
@@ -44,4 +47,18 @@ pub fn running() {
     signal.prepared_by(&for_it).race(41, "scancel", "scancel --batch --signal=CONT ID", None);
     let steps = Work::new("steps, 1 job", "steps ID", "steps ID");
     steps.prepared_by(&for_it).race(41, "squeue", "squeue --steps --jobs=ID", None);
+
+    let race = |action: &str, prepare: &dyn Fn(&str) -> Command| {
+        let call = format!("{action} ID");
+        let work = Work::new(&format!("{action}, 1 job"), &call, &call).prepared_by(prepare);
+        work.race(7, "scontrol", &format!("scontrol {call}"), None);
+    };
+    race("requeue", &|line| {
+        let ended = output(&mut command("slurmlink submit --parsable --wait --wrap true"));
+        command(&line.replace("ID", &ended))
+    });
+    // The first resume has nothing to undo, and fails.
+    let after = |undo, line: &str| (for_it(undo).output(), for_it(line)).1;
+    race("suspend", &|line| after("scontrol resume ID", line));
+    race("resume", &|line| after("scontrol suspend ID", line));
 }

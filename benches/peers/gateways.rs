@@ -1,4 +1,4 @@
-//! The event generator, DRMAA, and Slurm's own REST server.
+//! The event generator, the GRAM adapter, DRMAA, and Slurm's own REST server.
 
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
@@ -51,6 +51,33 @@ pub fn events() {
     println!("| following 10,000 jobs, peak memory | {} KiB | | | under 100 MB |", peak.trim());
 }
 
+/// Beside the command that GRAM's stock adapter starts for the same request.
+pub fn gram() {
+    let _keeps_jobs_waiting = Allocation::new("-N4 --exclusive");
+    for (request, peer, state) in
+        [("submit", "sbatch --wrap", 1), ("poll", "scontrol show job", 1), ("cancel", "scancel", 4)]
+    {
+        let adapter = |wrapper| {
+            let words = format!(
+                "executable /bin/true directory /tmp stdin /dev/null jobtype single jobid {} ",
+                waiting_jobs(1)
+            );
+            fs::write("description", words.replace(' ', "\0")).unwrap();
+            let mut adapter = command(&format!("{wrapper} slurmlink gram {request}"));
+            adapter.stdin(fs::File::open("description").unwrap());
+            adapter
+        };
+        let ours = || {
+            let mut adapter = adapter("");
+            time(|| assert!(output(&mut adapter).ends_with(&format!("JOB_STATE:{state}"))))
+        };
+        let theirs = || time_command(command(peer).arg(waiting_jobs(1)));
+        let times = medians(41, &[&ours, &theirs]);
+        row(&format!("GRAM {request}"), times[0], first_word(peer), times[1], None);
+        println!("| GRAM {request}, peak memory | {} KiB | | | |", output(&mut adapter("peak")));
+    }
+}
+
 pub fn drmaa() {
     let through_python =
         || output(&mut command("through_drmaa submit 200")).parse::<f64>().unwrap() / 200.0;
@@ -58,11 +85,16 @@ pub fn drmaa() {
     row("submit, DRMAA from Python", times[0], "bare libslurm", times[1], Some(0.9));
     let reported = |line: &str| output(&mut command(line)).parse().unwrap();
     for (count, jobs, rounds) in [(1, "1 job", 21), (2000, "2,000 jobs", 3)] {
-        for (work, peer) in [("state", "squeue -j"), ("cancel", "scancel")] {
-            let ours = || reported(&format!("drmaa_many {work} {count}"));
+        for (work, peer) in
+            [("state", "squeue -j"), ("hold", "scontrol hold"), ("cancel", "scancel")]
+        {
+            let line = format!("drmaa_many {work} {count}");
+            let ours = || reported(&line);
             let theirs = || time_command(command(peer).arg(waiting_jobs(count)));
             let times = medians(rounds, &[&ours, &theirs]);
-            row(&format!("{work}, {jobs}, DRMAA from C"), times[0], peer, times[1], None);
+            let name = format!("{work}, {jobs}, DRMAA from C");
+            row(&name, times[0], peer, times[1], None);
+            memory(&name, &line, &format!("{peer} {}", waiting_jobs(count)), "");
         }
     }
     let times = medians(

@@ -1,5 +1,7 @@
 //! From the start of a launcher to its exit.
 
+use std::process::Command;
+
 use crate::interfaces::Work;
 use crate::measure::*;
 
@@ -11,14 +13,17 @@ pub fn launch() {
             "-N{nodes} -n{ranks} --ntasks-per-node={}",
             ranks / nodes
         ));
+        let alone = |line: &str| {
+            let mut command = job.command(line);
+            command.env_remove(POOL);
+            command
+        };
         if nodes == 1 {
-            let alone = |line: &str| {
-                let mut command = job.command(line);
-                command.env_remove(POOL);
-                command
-            };
             let work = Work::new("run `true`, 2 ranks on 1", "run true", "run true");
             work.prepared_by(&alone).race(15, "mpiexec.mpich", "mpiexec.mpich true", Some(2.0));
+        }
+        if nodes == 2 {
+            through_each_interface(&job, &alone);
         }
         let open_mpi = "mpirun.openmpi --oversubscribe";
         let programs = [
@@ -27,9 +32,7 @@ pub fn launch() {
             ("Open MPI", "sums.openmpi", &["srun --mpi=pmix", open_mpi], 1.2),
         ];
         for (name, program, peers, in_pool) in &programs {
-            let timed = |launcher: &str| {
-                time_command(job.command(&format!("{launcher} {program}")).env_remove(POOL))
-            };
+            let timed = |launcher: &str| time_command(&mut alone(&format!("{launcher} {program}")));
             let pooled = || time_command(&mut job.command(&format!("slurmlink run {program}")));
             // Daemons of mpirun that share a host name take each other's files.
             let peers =
@@ -42,11 +45,24 @@ pub fn launch() {
             let (&theirs, peer) =
                 times[2..].iter().zip(&launchers[1..]).min_by(|a, b| a.0.total_cmp(b.0)).unwrap();
             let (work, peer) = (format!("run {name}, {ranks} ranks on {nodes}"), first_word(peer));
-            let alone = if nodes > 1 { Some(1.0) } else { (*program == "true").then_some(2.0) };
-            row(&work, times[1], peer, theirs, alone);
+            let target = if nodes > 1 { Some(1.0) } else { (*program == "true").then_some(2.0) };
+            row(&work, times[1], peer, theirs, target);
             row(&format!("{work}, in a pool"), times[0], peer, theirs, Some(*in_pool));
         }
     }
+}
+
+fn through_each_interface(pooled: &Allocation, alone: &dyn Fn(&str) -> Command) {
+    for (program, peer) in [("sums.mpich", "mpiexec.mpich"), ("sums.openmpi", "srun --mpi=pmix")] {
+        let (run, theirs) = (format!("run {program}"), format!("{peer} {program}"));
+        let work = |place| Work::new(&format!("{run} on 2{place}"), &run, &run);
+        work("").prepared_by(alone).race(5, first_word(peer), &theirs, None);
+        let in_pool = |line: &str| pooled.command(line);
+        work(", in a pool").prepared_by(&in_pool).race(5, first_word(peer), &theirs, None);
+    }
+    let plan =
+        Work::new("plan, 2 ranks on 2", "run --dry-run --map-by=socket", "plan --map-by=socket");
+    plan.prepared_by(alone).race(15, "srun", "srun --cpu-bind=verbose true", None);
 }
 
 pub fn scale() {

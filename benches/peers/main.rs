@@ -36,6 +36,7 @@ const GROUPS: &[Group] = &[
     ("pack", &[], many::pack),
     ("memory", &[], many::memory),
     ("events", &[], gateways::events),
+    ("gram", &[], gateways::gram),
     ("drmaa", &["--set=MaxJobCount=1000000"], gateways::drmaa),
     ("rest", &[], gateways::rest),
     ("large", &["--set=SchedulerParameters=defer,bf_interval=1"], large::large),

@@ -1,5 +1,6 @@
 //! The work of once_c.c through the Rust library. This executable does it when named `once_rust`.
 
+use slurmlink::grid::site_info_xml;
 use slurmlink::launch::{Invocation, Pack};
 use slurmlink::{
     Action, BulkOptions, Client, EventKind, Graph, JobFilter, JobId, JobSpec, JobUpdate, Owners,
@@ -17,6 +18,10 @@ pub fn once(work: &str, word: &str) -> Result<()> {
         "run" => match Invocation::from_args([word], false)? {
             Invocation::Run(launch) => launch.run()?,
             _ => panic!("{word} is no program"),
+        },
+        "plan" => match Invocation::from_args(["--dry-run", word], false)? {
+            Invocation::Plan(launch, _) => return launch.plan().map(drop),
+            _ => panic!("{word} asks for no plan"),
         },
         _ => return ask(&Client::open()?, work, word),
     };
@@ -36,6 +41,7 @@ fn ask(client: &Client, work: &str, word: &str) -> Result<()> {
         "reservations" => assert!(!client.reservations()?.is_empty()),
         "nodes" => assert!(!client.nodes()?.is_empty()),
         "queues" => assert!(!client.queues()?.is_empty()),
+        "site-info" => assert!(site_info_xml(word, &client.queues()?).contains("<Queue")),
         "many" | "fold" => {
             let mut options = BulkOptions::default();
             options.fold = work == "fold";
@@ -53,6 +59,10 @@ fn act(client: &Client, work: &str, ids: &[JobId]) -> Result<()> {
     let done = match work {
         "cancel" => each(Action::Cancel)?,
         "hold" => each(Action::Hold)?,
+        "release" => each(Action::Release)?,
+        "suspend" => each(Action::Suspend)?,
+        "resume" => each(Action::Resume)?,
+        "requeue" => each(Action::Requeue { hold: false })?,
         "signal" => each(Action::Signal(libc::SIGCONT as u16, Reach::BatchShell))?,
         "update" => {
             let mut update = JobUpdate::default();

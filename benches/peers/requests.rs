@@ -131,6 +131,7 @@ pub fn query() {
     row("one job's state, C", c, "bare libslurm", bare, None);
     row("one job's state, Rust", rust, "squeue -j", squeue, Some(4.0));
     row("one job's state, command", ours, "squeue -j", squeue, Some(1.0));
+    memory("one job's state", &format!("slurmlink jobs {job}"), &format!("squeue -j {job}"), "");
     beside_rust("one job's state", "query", 200, &job, || _ = client.job(ids[5]).unwrap());
 }
 

@@ -1,4 +1,4 @@
-/* `drmaa_many bulk|state|cancel COUNT` prints the seconds that this takes for COUNT held jobs. */
+/* `drmaa_many bulk|state|hold|cancel COUNT` prints the seconds that this takes for COUNT held jobs. */
 #include <slurmlink/drmaa.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,7 +38,8 @@ int main(int argc, char **argv)
         for (int i = 0; i < count; i++)
             check(drmaa_job_ps(ids[i], &state, NO_MESSAGE) || state != DRMAA_PS_USER_ON_HOLD);
     } else {
-        check(drmaa_control(DRMAA_JOB_IDS_SESSION_ALL, DRMAA_CONTROL_TERMINATE, NO_MESSAGE));
+        int action = strcmp(argv[1], "hold") ? DRMAA_CONTROL_TERMINATE : DRMAA_CONTROL_HOLD;
+        check(drmaa_control(DRMAA_JOB_IDS_SESSION_ALL, action, NO_MESSAGE));
     }
     clock_gettime(CLOCK_MONOTONIC, &ended);
     printf("%f\n", ended.tv_sec - began.tv_sec + (ended.tv_nsec - began.tv_nsec) / 1e9);

@@ -1,8 +1,8 @@
 /* One piece of work, timed from outside. The arguments are one of
  *   submit|estimate SCRIPT    many|fold COUNT    graph|pack FILE
- *   run PROGRAM               finish COMMAND     key KEY
+ *   run PROGRAM               finish COMMAND     key KEY           plan OPTION
  *   jobs|nodes|queues|licenses|reservations all
- *   cancel|hold|update|signal|steps|wait|events ID,ID,... */
+ *   cancel|hold|release|update|signal|suspend|resume|requeue|steps|wait|events ID,ID,... */
 #include <signal.h>
 #include <slurmlink.h>
 #include <stdio.h>
@@ -58,6 +58,23 @@ static size_t count_ends(slk_client *client, const slk_job_id *ids, size_t count
     return ended;
 }
 
+static slk_status act_on_one(slk_client *client, const char *work, slk_job_id id)
+{
+    if (!strcmp(work, "hold"))
+        return slk_hold(client, id);
+    if (!strcmp(work, "release"))
+        return slk_release(client, id);
+    if (!strcmp(work, "suspend"))
+        return slk_suspend(client, id);
+    if (!strcmp(work, "resume"))
+        return slk_resume(client, id);
+    if (!strcmp(work, "requeue"))
+        return slk_requeue(client, id, false);
+    if (!strcmp(work, "signal"))
+        return slk_signal(client, id, SIGCONT, true);
+    return slk_update(client, id, "comment", "new");
+}
+
 static void act(slk_client *client, const char *work, const char *list)
 {
     slk_job_id ids[strlen(list) / 2 + 1];
@@ -78,11 +95,9 @@ static void act(slk_client *client, const char *work, const char *list)
         check(count_ends(client, ids, count) != count);
     } else if (!strcmp(work, "steps")) {
         check(slk_steps(client, ids[0], &table) || !slk_table_count(table));
-    } else if (!strcmp(work, "signal")) {
-        check(slk_signal(client, ids[0], SIGCONT, true));
     } else {
         for (size_t i = 0; i < count; i++)
-            check(strcmp(work, "hold") ? slk_update(client, ids[i], "comment", "new") : slk_hold(client, ids[i]));
+            check(act_on_one(client, work, ids[i]));
     }
 }
 
@@ -90,6 +105,7 @@ int main(int argc, const char **argv)
 {
     slk_client *client;
     slk_graph *graph;
+    slk_plan *plan;
     slk_results *results;
     slk_job_id id;
     slk_spec *spec;
@@ -103,6 +119,8 @@ int main(int argc, const char **argv)
         return slk_pack(argv + 2, 1, &status) || status;
     if (!strcmp(argv[1], "run"))
         return slk_run(argv + 2, 1, &status) || status;
+    if (!strcmp(argv[1], "plan"))
+        return slk_plan_new(argv + 2, 1, &plan);
     check(slk_client_open(NULL, &client));
     if (!strcmp(argv[1], "graph"))
         return slk_graph_from_file(argv[2], &graph) || slk_submit_graph(client, graph, NULL, &results);

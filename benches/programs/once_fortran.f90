@@ -7,6 +7,7 @@ program once_fortran
   type(slk_client) :: client
   type(slk_spec) :: spec
   type(slk_graph) :: graph
+  type(slk_plan) :: plan
   type(slk_results) :: results
   type(slk_job_id) :: id
   type(slk_job) :: job
@@ -19,12 +20,14 @@ program once_fortran
   allocate (character(len=length) :: word)
   call get_command_argument(2, word)
   status = 0
-  if (work /= 'pack' .and. work /= 'run') call check(slk_client_open(client))
+  if (work /= 'pack' .and. work /= 'run' .and. work /= 'plan') call check(slk_client_open(client))
   select case (work)
   case ('pack')
     call check(slk_pack([word], status))
   case ('run')
     call check(slk_run([word], status))
+  case ('plan')
+    call check(slk_plan_new([word], plan))
   case ('graph')
     call check(slk_graph_from_file(word, graph))
     call check(slk_submit_graph(client, graph, results))
@@ -95,11 +98,18 @@ contains
     case ('cancel')
       call check(slk_cancel_many(client, ids, results))
       call check_results(size(ids))
-    case ('hold', 'update')
+    case ('hold', 'release', 'update')
       do i = 1, size(ids)
         if (work == 'hold') call check(slk_hold(client, ids(i)))
+        if (work == 'release') call check(slk_release(client, ids(i)))
         if (work == 'update') call check(slk_update(client, ids(i), 'comment', 'new'))
       end do
+    case ('suspend')
+      call check(slk_suspend(client, ids(1)))
+    case ('resume')
+      call check(slk_resume(client, ids(1)))
+    case ('requeue')
+      call check(slk_requeue(client, ids(1)))
     case ('signal')
       call check(slk_signal(client, ids(1), sigcont, .true.))
     case ('steps')
