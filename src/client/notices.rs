@@ -137,8 +137,7 @@ fn listen(client: &Client) -> Option<(String, u16)> {
         ports.find_map(|port| Some((TcpListener::bind((own, port)).ok()?, port)))?;
     listener.set_nonblocking(true).ok()?;
 
-    let thread = thread::Builder::new().name("slurmlink".into());
-    crate::kernel::without_signals(|| thread.spawn(move || answer(&listener))).ok()?;
+    crate::kernel::in_background(move || answer(&listener)).ok()?;
     Some((client.site.notice_host.clone().unwrap_or(own.to_string()), port))
 }
 

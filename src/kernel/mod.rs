@@ -39,6 +39,11 @@ pub fn without_signals<T>(spawn: impl FnOnce() -> std::io::Result<T>) -> std::io
     spawned
 }
 
+/// Starts a thread that takes no signal, and that nobody waits for.
+pub fn in_background(work: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+    without_signals(|| std::thread::Builder::new().name("slurmlink".into()).spawn(work)).map(drop)
+}
+
 /// The program `name` that is beside this one, or else on `PATH`.
 pub fn find_program(name: &str) -> Option<std::path::PathBuf> {
     let beside = std::env::current_exe().ok().map(|own| own.with_file_name(name));

@@ -71,7 +71,7 @@ pub async fn drive(
     let should_join = start.protocol.needed && start.node_of_rank.len() > 1;
     let mut driver = Driver {
         fleet,
-        stdio: Stdio::new().map_err(|error| Error::system("read standard input", error))?,
+        stdio: Stdio::new().map_err(|error| Error::system("pass on input and output", error))?,
         input_agent: start.members[start.node_of_rank[0] as usize].agent,
         running: names.keys().copied().collect(),
         names,

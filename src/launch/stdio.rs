@@ -3,10 +3,10 @@
 //! They may be files or shared with other processes, so they stay blocking and get a thread each.
 
 use std::io::{self, IsTerminal, PipeWriter};
+use std::iter;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::mpsc as blocking;
 use std::time::{Duration, Instant};
-use std::{iter, thread};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -16,6 +16,7 @@ use tokio::sync::mpsc;
 
 use super::Outcome;
 use super::message::Stream;
+use crate::kernel::in_background;
 
 /// Each report of written output wakes the launcher and then an agent, so those of this long a time
 /// go together.
@@ -39,7 +40,7 @@ pub struct Stdio {
     /// Pieces of output that are queued and not yet reported as written.
     pub unwritten: usize,
     report: mpsc::UnboundedSender<Event>,
-    output: Option<blocking::Sender<Piece>>,
+    output: blocking::Sender<Piece>,
     /// Asks the input thread for more; and closing the pipe wakes it.
     input: Option<(blocking::Sender<()>, PipeWriter)>,
 }
@@ -56,18 +57,21 @@ pub fn write_failure(errno: Errno) -> Outcome {
 }
 
 impl Stdio {
-    pub fn without_input() -> Self {
+    pub fn without_input() -> io::Result<Self> {
         let (report, events) = mpsc::unbounded_channel();
-        Self { events, unwritten: 0, report, output: None, input: None }
+        let ((output, queued), written) = (blocking::channel(), report.clone());
+        // With SIGPIPE blocked, a closed pipe is the launch's business and cannot kill the host.
+        in_background(move || write_output(&queued, &written))?;
+        Ok(Self { events, unwritten: 0, report, output, input: None })
     }
 
     /// Starts by reading one piece of input.
     pub fn new() -> io::Result<Self> {
-        let stdio = Self::without_input();
+        let stdio = Self::without_input()?;
         let (more_input, wanted) = blocking::channel();
         let (closed, open) = io::pipe()?;
         let input = stdio.report.clone();
-        thread::Builder::new().spawn(move || {
+        in_background(move || {
             while let Some(bytes) = read_input(closed.as_fd()) {
                 let at_end = bytes.is_empty();
                 if input.send(Event::Input(bytes.into())).is_err()
@@ -86,18 +90,11 @@ impl Stdio {
     }
 
     pub fn write(&mut self, node: u32, stream: Stream, bytes: ByteBuf) {
-        let output = self.output.get_or_insert_with(|| {
-            let ((output, queued), report) = (blocking::channel(), self.report.clone());
-            thread::spawn(move || write_output(&queued, &report));
-            output
-        });
-        self.unwritten += usize::from(output.send((node, stream, bytes)).is_ok());
+        self.unwritten += usize::from(self.output.send((node, stream, bytes)).is_ok());
     }
 }
 
 fn write_output(queued: &blocking::Receiver<Piece>, report: &mpsc::UnboundedSender<Event>) {
-    // A closed pipe is the launch's business, and must not kill the host.
-    let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGPIPE).thread_block();
     // Once it has freed a block this large, glibc stops giving back the pages of every burst, only
     // to fault them in again for the next.
     drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));

@@ -15,6 +15,7 @@ use tokio::net::unix::pipe;
 use tokio::task::JoinHandle;
 
 use super::{Allocation, Node, launch_error};
+use crate::kernel::in_background;
 use crate::values::Result;
 
 const AGENT: &str = "slurmlink-agent";
@@ -142,7 +143,7 @@ impl Starter {
 
     /// Leaves the process to end by itself.
     pub fn detach(mut self) {
-        self.child.take().map(|mut child| std::thread::spawn(move || child.wait()));
+        self.child.take().map(|mut child| in_background(move || _ = child.wait()));
     }
 }
 

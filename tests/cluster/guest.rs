@@ -57,6 +57,26 @@ fn a_hosts_handlers_and_timer_survive_on_every_release() {
 }
 
 #[test]
+fn no_thread_of_a_launch_takes_the_hosts_signals() {
+    in_cluster(&[], || {
+        let job = Allocation::new("-n1");
+        for launch in ["run sh -c 'echo up; sleep 600'", "pack --log=log -"] {
+            // Its input stays open, so that the thread which reads it stays too.
+            let host = job.start_sh(&format!(
+                "exec slurmlink {launch} < <(echo 'echo up; sleep 600'; exec sleep 600 2>&-)"
+            ));
+            assert_eq!(host.lines(1), ["up"]);
+            let threads = fs::read_dir(format!("/proc/{}/task", host.pid())).unwrap();
+            let takes_signals: Vec<_> = threads
+                .map(|thread| read(thread.unwrap().path().join("status")))
+                .map(|status| status.contains("SigBlk:\t000000000000"))
+                .collect();
+            assert_eq!(takes_signals, [true, false, false], "{launch}");
+        }
+    });
+}
+
+#[test]
 fn memory_threads_and_descriptors_stay_flat() {
     in_cluster(&["--nodes", "1"], || {
         Running::start(&mut command(program("guest"), &["flat"])).finish_within(DEADLINE * 4).ok();

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use nix::sys::eventfd::{EfdFlags, EventFd};
@@ -11,7 +10,7 @@ use nix::sys::eventfd::{EfdFlags, EventFd};
 use super::follower::{Ledger, Shared, follow, name_of};
 use super::{Code, Result, Template};
 use crate::client::{Client, Owners, lock};
-use crate::kernel::without_signals;
+use crate::kernel::in_background;
 use crate::spec::JobSpec;
 use crate::values::{Action, ErrorKind, Job, JobId, JobState, Part};
 
@@ -56,9 +55,8 @@ impl Session {
         let bell = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)
             .map_err(|error| failed(&error))?;
         let shared = Arc::new(Shared { ledger: Mutex::default(), changed: Condvar::new(), bell });
-        let (theirs, thread) =
-            ((client.clone(), shared.clone()), thread::Builder::new().name("slurmlink".into()));
-        without_signals(|| thread.spawn(move || follow(&theirs.0, watcher, &theirs.1)))
+        let theirs = (client.clone(), shared.clone());
+        in_background(move || follow(&theirs.0, watcher, &theirs.1))
             .map_err(|error| failed(&error))?;
         Ok(Self {
             client,

@@ -61,7 +61,7 @@ pub async fn deal(
     free.sort_by_key(|&seat| start.slot_of_rank[seat as usize]);
     let mut dealer = Dealer {
         fleet,
-        stdio: Stdio::without_input(),
+        stdio: Stdio::without_input().map_err(|error| Error::system("pass on output", error))?,
         log,
         seats: start.node_of_rank.iter().map(seat).collect(),
         free: free.into(),

@@ -1,10 +1,9 @@
 //! Reading a pack's commands a little ahead, on a thread, since the file may be a slow pipe.
 
-use std::thread;
-
 use tokio::sync::mpsc;
 
 use super::log::{Earlier, MOST_LINES, State};
+use crate::kernel::in_background;
 use crate::values::{Error, Lines, Result};
 
 pub const READ_AHEAD: usize = 256;
@@ -20,11 +19,11 @@ pub enum Item {
 
 pub fn start(lines: Lines, earlier: Earlier) -> Result<mpsc::Receiver<Item>> {
     let (sender, items) = mpsc::channel(READ_AHEAD);
-    let reader = thread::Builder::new().spawn(move || {
+    let reader = in_background(move || {
         let send = |item| sender.blocking_send(item).is_ok();
         sift(lines, &earlier, send).unwrap_or_else(|error| _ = send(Item::Fault(error)))
     });
-    reader.map(|_| items).map_err(|error| Error::system("read the commands", error))
+    reader.map(|()| items).map_err(|error| Error::system("read the commands", error))
 }
 
 fn sift(lines: Lines, earlier: &Earlier, send: impl Fn(Item) -> bool) -> Result<()> {
