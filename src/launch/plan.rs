@@ -51,7 +51,7 @@ impl Launch {
             let mut fleet =
                 Fleet::start(&allocation, &layout.nodes(&allocation), self.name()).await?;
             let machines = std::mem::take(&mut fleet.machines);
-            fleet.finish(false).await;
+            fleet.finish(true).await;
             Ok(machines)
         })?;
         let mut ranks = vec![Place::default(); start.node_of_rank.len()];
