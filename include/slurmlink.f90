@@ -202,6 +202,10 @@ module slurmlink
   public :: slk_suspend
   public :: slk_resume
   public :: slk_update
+  public :: slk_cancel_many
+  public :: slk_hold_many
+  public :: slk_release_many
+  public :: slk_update_many
   public :: slk_allocation
   public :: slk_time_left
   public :: slk_run
@@ -237,7 +241,6 @@ module slurmlink
   public :: slk_job_id_parse
   public :: slk_job_id_format
   public :: slk_submit_many
-  public :: slk_cancel_many
   public :: slk_results_count
   public :: slk_results_get
   public :: slk_results_free
@@ -930,6 +933,98 @@ contains
         to_c(value_c, value)))
   end function
 
+  !> Cancels each of `ids`. SLK_OK means that there is a result for each. If the controller fails,
+  !> so does the call, and some may have been cancelled.
+  function slk_cancel_many(client, ids, out) result(answer)
+    type(slk_client), intent(in) :: client
+    type(slk_job_id), intent(in) :: ids(:)
+    type(slk_results), intent(out) :: out
+    integer :: answer
+    interface
+      function c_slk_cancel_many(client, ids, count, out) &
+          bind(c, name='slk_cancel_many')
+        import
+        type(c_ptr), value :: client
+        type(slk_job_id), intent(in), dimension(*) :: ids
+        integer(c_size_t), value :: count
+        type(c_ptr), intent(inout) :: out
+        integer(c_int) :: c_slk_cancel_many
+      end function
+    end interface
+    answer = int(c_slk_cancel_many(client%handle, ids, size(ids, kind=c_size_t), out%handle))
+  end function
+
+  !> Holds each of `ids`, with results as slk_cancel_many gives them.
+  function slk_hold_many(client, ids, out) result(answer)
+    type(slk_client), intent(in) :: client
+    type(slk_job_id), intent(in) :: ids(:)
+    type(slk_results), intent(out) :: out
+    integer :: answer
+    interface
+      function c_slk_hold_many(client, ids, count, out) &
+          bind(c, name='slk_hold_many')
+        import
+        type(c_ptr), value :: client
+        type(slk_job_id), intent(in), dimension(*) :: ids
+        integer(c_size_t), value :: count
+        type(c_ptr), intent(inout) :: out
+        integer(c_int) :: c_slk_hold_many
+      end function
+    end interface
+    answer = int(c_slk_hold_many(client%handle, ids, size(ids, kind=c_size_t), out%handle))
+  end function
+
+  !> Releases each of `ids`, with results as slk_cancel_many gives them.
+  function slk_release_many(client, ids, out) result(answer)
+    type(slk_client), intent(in) :: client
+    type(slk_job_id), intent(in) :: ids(:)
+    type(slk_results), intent(out) :: out
+    integer :: answer
+    interface
+      function c_slk_release_many(client, ids, count, out) &
+          bind(c, name='slk_release_many')
+        import
+        type(c_ptr), value :: client
+        type(slk_job_id), intent(in), dimension(*) :: ids
+        integer(c_size_t), value :: count
+        type(c_ptr), intent(inout) :: out
+        integer(c_int) :: c_slk_release_many
+      end function
+    end interface
+    answer = int(c_slk_release_many(client%handle, ids, size(ids, kind=c_size_t), out%handle))
+  end function
+
+  !> Changes each of `ids` as slk_update does, with results as slk_cancel_many gives them.
+  function slk_update_many(client, ids, option, value, out) result(answer)
+    type(slk_client), intent(in) :: client
+    type(slk_job_id), intent(in) :: ids(:)
+    character(len=*), intent(in) :: option
+    character(kind=c_char), allocatable, target :: option_c(:)
+    character(len=*), intent(in) :: value
+    character(kind=c_char), allocatable, target :: value_c(:)
+    type(slk_results), intent(out) :: out
+    integer :: answer
+    interface
+      function c_slk_update_many(client, ids, count, option, value, out) &
+          bind(c, name='slk_update_many')
+        import
+        type(c_ptr), value :: client
+        type(slk_job_id), intent(in), dimension(*) :: ids
+        integer(c_size_t), value :: count
+        type(c_ptr), value :: option
+        type(c_ptr), value :: value
+        type(c_ptr), intent(inout) :: out
+        integer(c_int) :: c_slk_update_many
+      end function
+    end interface
+    answer = int(c_slk_update_many(client%handle, &
+        ids, &
+        size(ids, kind=c_size_t), &
+        to_c(option_c, option), &
+        to_c(value_c, value), &
+        out%handle))
+  end function
+
   !> Gets the nodes of the job that this process is inside, in Slurm's order, with no request.
   !> Columns: name, tasks, cpus. Outside a job it is SLK_INVALID.
   function slk_allocation(out) result(answer)
@@ -1513,27 +1608,6 @@ contains
         size(specs, kind=c_size_t), &
         options_c, &
         out%handle))
-  end function
-
-  !> Cancels each of `ids`. SLK_OK means that there is a result for each. If the controller fails,
-  !> so does the call, and some may have been cancelled.
-  function slk_cancel_many(client, ids, out) result(answer)
-    type(slk_client), intent(in) :: client
-    type(slk_job_id), intent(in) :: ids(:)
-    type(slk_results), intent(out) :: out
-    integer :: answer
-    interface
-      function c_slk_cancel_many(client, ids, count, out) &
-          bind(c, name='slk_cancel_many')
-        import
-        type(c_ptr), value :: client
-        type(slk_job_id), intent(in), dimension(*) :: ids
-        integer(c_size_t), value :: count
-        type(c_ptr), intent(inout) :: out
-        integer(c_int) :: c_slk_cancel_many
-      end function
-    end interface
-    answer = int(c_slk_cancel_many(client%handle, ids, size(ids, kind=c_size_t), out%handle))
   end function
 
   !> How many results there are.

@@ -667,6 +667,41 @@ slk_status slk_update(slk_client *client,
                       const char *value);
 
 /**
+ * Cancels each of `ids`. SLK_OK means that there is a result for each. If the controller fails,
+ * so does the call, and some may have been cancelled.
+ */
+slk_status slk_cancel_many(slk_client *client,
+                           const slk_job_id *ids,
+                           size_t count,
+                           slk_results **out);
+
+/**
+ * Holds each of `ids`, with results as slk_cancel_many gives them.
+ */
+slk_status slk_hold_many(slk_client *client,
+                         const slk_job_id *ids,
+                         size_t count,
+                         slk_results **out);
+
+/**
+ * Releases each of `ids`, with results as slk_cancel_many gives them.
+ */
+slk_status slk_release_many(slk_client *client,
+                            const slk_job_id *ids,
+                            size_t count,
+                            slk_results **out);
+
+/**
+ * Changes each of `ids` as slk_update does, with results as slk_cancel_many gives them.
+ */
+slk_status slk_update_many(slk_client *client,
+                           const slk_job_id *ids,
+                           size_t count,
+                           const char *option,
+                           const char *value,
+                           slk_results **out);
+
+/**
  * Gets the nodes of the job that this process is inside, in Slurm's order, with no request.
  * Columns: name, tasks, cpus. Outside a job it is SLK_INVALID.
  */
@@ -856,15 +891,6 @@ slk_status slk_submit_many(slk_client *client,
                            const slk_spec *const *specs,
                            size_t count,
                            const slk_bulk_options *options,
-                           slk_results **out);
-
-/**
- * Cancels each of `ids`. SLK_OK means that there is a result for each. If the controller fails,
- * so does the call, and some may have been cancelled.
- */
-slk_status slk_cancel_many(slk_client *client,
-                           const slk_job_id *ids,
-                           size_t count,
                            slk_results **out);
 
 /**

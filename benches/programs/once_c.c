@@ -60,19 +60,24 @@ static size_t count_ends(slk_client *client, const slk_job_id *ids, size_t count
 
 static slk_status act_on_one(slk_client *client, const char *work, slk_job_id id)
 {
-    if (!strcmp(work, "hold"))
-        return slk_hold(client, id);
-    if (!strcmp(work, "release"))
-        return slk_release(client, id);
     if (!strcmp(work, "suspend"))
         return slk_suspend(client, id);
     if (!strcmp(work, "resume"))
         return slk_resume(client, id);
     if (!strcmp(work, "requeue"))
         return slk_requeue(client, id, false);
-    if (!strcmp(work, "signal"))
-        return slk_signal(client, id, SIGCONT, true);
-    return slk_update(client, id, "comment", "new");
+    return slk_signal(client, id, SIGCONT, true);
+}
+
+static slk_status act_on_many(slk_client *client, const char *work, const slk_job_id *ids, size_t count, slk_results **results)
+{
+    if (!strcmp(work, "cancel"))
+        return slk_cancel_many(client, ids, count, results);
+    if (!strcmp(work, "hold"))
+        return slk_hold_many(client, ids, count, results);
+    if (!strcmp(work, "release"))
+        return slk_release_many(client, ids, count, results);
+    return slk_update_many(client, ids, count, "comment", "new", results);
 }
 
 static void act(slk_client *client, const char *work, const char *list)
@@ -85,8 +90,8 @@ static void act(slk_client *client, const char *work, const char *list)
     for (char *id = strtok(strdup(list), ","); id; id = strtok(NULL, ","))
         check(slk_job_id_parse(id, &ids[count++]));
 
-    if (!strcmp(work, "cancel")) {
-        check(slk_cancel_many(client, ids, count, &results));
+    if (strstr("cancel hold release update", work)) {
+        check(act_on_many(client, work, ids, count, &results));
         for (size_t i = 0; i < count; i++)
             check(slk_results_get(results, i, &ids[i]));
     } else if (!strcmp(work, "wait")) {
@@ -96,8 +101,7 @@ static void act(slk_client *client, const char *work, const char *list)
     } else if (!strcmp(work, "steps")) {
         check(slk_steps(client, ids[0], &table) || !slk_table_count(table));
     } else {
-        for (size_t i = 0; i < count; i++)
-            check(act_on_one(client, work, ids[i]));
+        check(act_on_one(client, work, ids[0]));
     }
 }
 

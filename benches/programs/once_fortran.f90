@@ -93,17 +93,13 @@ contains
   subroutine act(ids)
     type(slk_job_id), intent(in) :: ids(:)
     integer, parameter :: sigcont = 18
-    integer :: i
     select case (work)
-    case ('cancel')
-      call check(slk_cancel_many(client, ids, results))
+    case ('cancel', 'hold', 'release', 'update')
+      if (work == 'cancel') call check(slk_cancel_many(client, ids, results))
+      if (work == 'hold') call check(slk_hold_many(client, ids, results))
+      if (work == 'release') call check(slk_release_many(client, ids, results))
+      if (work == 'update') call check(slk_update_many(client, ids, 'comment', 'new', results))
       call check_results(size(ids))
-    case ('hold', 'release', 'update')
-      do i = 1, size(ids)
-        if (work == 'hold') call check(slk_hold(client, ids(i)))
-        if (work == 'release') call check(slk_release(client, ids(i)))
-        if (work == 'update') call check(slk_update(client, ids(i), 'comment', 'new'))
-      end do
     case ('suspend')
       call check(slk_suspend(client, ids(1)))
     case ('resume')

@@ -1,12 +1,14 @@
-//! Acting on a job, a whole array or one task.
+//! Acting on jobs, whole arrays or single tasks.
 
 use std::ffi::c_char;
+use std::mem::MaybeUninit;
 
-use slurmlink::{Action, JobUpdate, Reach};
+use slurmlink::{Action, JobUpdate, Reach, Result};
 
 use crate::client::{inner, slk_client};
-use crate::job_id::slk_job_id;
-use crate::pointers::{invalid, os_str, required, text};
+use crate::job_id::{self, slk_job_id};
+use crate::many::slk_results;
+use crate::pointers::{give, invalid, os_str, required, text};
 use crate::status::{run, slk_status};
 
 fn act(client: Option<&slk_client>, id: slk_job_id, action: Action) -> slk_status {
@@ -71,10 +73,80 @@ pub unsafe extern "C" fn slk_update(
     option: *const c_char,
     value: *const c_char,
 ) -> slk_status {
-    run(|| {
-        let mut update = JobUpdate::default();
-        // SAFETY: the header's contract.
-        unsafe { update.set(text(option, "option")?, required(os_str(value), "value")?) }?;
-        inner(client)?.act(id.get()?, &Action::Update(update))
-    })
+    // SAFETY: the header's contract.
+    run(|| inner(client)?.act(id.get()?, &unsafe { update(option, value) }?))
+}
+
+/// Cancels each of `ids`. SLK_OK means that there is a result for each. If the controller fails,
+/// so does the call, and some may have been cancelled.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_cancel_many(
+    client: Option<&slk_client>,
+    ids: *const slk_job_id,
+    count: usize,
+    out: Option<&mut MaybeUninit<Box<slk_results>>>,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    run(|| give(out, || unsafe { act_on_many(client, ids, count, Action::Cancel) }))
+}
+
+/// Holds each of `ids`, with results as slk_cancel_many gives them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_hold_many(
+    client: Option<&slk_client>,
+    ids: *const slk_job_id,
+    count: usize,
+    out: Option<&mut MaybeUninit<Box<slk_results>>>,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    run(|| give(out, || unsafe { act_on_many(client, ids, count, Action::Hold) }))
+}
+
+/// Releases each of `ids`, with results as slk_cancel_many gives them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_release_many(
+    client: Option<&slk_client>,
+    ids: *const slk_job_id,
+    count: usize,
+    out: Option<&mut MaybeUninit<Box<slk_results>>>,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    run(|| give(out, || unsafe { act_on_many(client, ids, count, Action::Release) }))
+}
+
+/// Changes each of `ids` as slk_update does, with results as slk_cancel_many gives them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn slk_update_many(
+    client: Option<&slk_client>,
+    ids: *const slk_job_id,
+    count: usize,
+    option: *const c_char,
+    value: *const c_char,
+    out: Option<&mut MaybeUninit<Box<slk_results>>>,
+) -> slk_status {
+    // SAFETY: the header's contract.
+    run(|| give(out, || unsafe { act_on_many(client, ids, count, update(option, value)?) }))
+}
+
+/// # Safety
+/// Each is NULL or a C string.
+unsafe fn update(option: *const c_char, value: *const c_char) -> Result<Action> {
+    let mut update = JobUpdate::default();
+    // SAFETY: the caller's promise.
+    unsafe { update.set(text(option, "option")?, required(os_str(value), "value")?) }?;
+    Ok(Action::Update(update))
+}
+
+/// # Safety
+/// `ids` is NULL or points to `count` ids.
+unsafe fn act_on_many(
+    client: Option<&slk_client>,
+    ids: *const slk_job_id,
+    count: usize,
+    action: Action,
+) -> Result<Box<slk_results>> {
+    // SAFETY: the caller's promise.
+    let ids = unsafe { job_id::ids(ids, count) }?;
+    let results = inner(client)?.act_on_many(&ids, &action)?.into_iter().zip(ids);
+    Ok(slk_results(results.map(|(result, id)| result.map(|()| id)).collect()).into())
 }

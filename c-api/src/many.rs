@@ -1,4 +1,4 @@
-//! Many jobs in one call, and graphs.
+//! Submitting many jobs in one call, and graphs.
 
 use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
@@ -6,13 +6,13 @@ use std::mem::MaybeUninit;
 use slurmlink::{After, BulkOptions, Graph, JobId, Result};
 
 use crate::client::{inner, slk_client};
-use crate::job_id::{self, slk_job_id};
+use crate::job_id::slk_job_id;
 use crate::pointers::{array, c_string, give, invalid, os_str, required, sized, text};
 use crate::spec::slk_spec;
 use crate::status::{run, slk_status};
 
 /// How a call went for each of many jobs.
-pub struct slk_results(Vec<Result<JobId>>);
+pub struct slk_results(pub(crate) Vec<Result<JobId>>);
 
 /// How slk_submit_many goes about it. Zero all of it, set `size`, then set what you need.
 #[repr(C)]
@@ -67,24 +67,6 @@ pub unsafe extern "C" fn slk_submit_many(
         Ok(slk_results(results).into())
     };
     run(|| give(out, submit))
-}
-
-/// Cancels each of `ids`. SLK_OK means that there is a result for each. If the controller fails,
-/// so does the call, and some may have been cancelled.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn slk_cancel_many(
-    client: Option<&slk_client>,
-    ids: *const slk_job_id,
-    count: usize,
-    out: Option<&mut MaybeUninit<Box<slk_results>>>,
-) -> slk_status {
-    let cancel = || {
-        // SAFETY: the header's contract.
-        let ids = unsafe { job_id::ids(ids, count) }?;
-        let results = inner(client)?.cancel_many(&ids)?.into_iter().zip(ids);
-        Ok(slk_results(results.map(|(result, id)| result.map(|()| id)).collect()).into())
-    };
-    run(|| give(out, cancel))
 }
 
 /// How many results there are.

@@ -62,6 +62,47 @@ static void many_jobs_are_submitted_changed_listed_and_cancelled(void)
     slk_spec_free(bad);
 }
 
+static void count_jobs(const char *name, const char *reason, size_t wanted)
+{
+    slk_job_filter filter = {sizeof filter, NULL, "pending", NULL, name};
+    slk_job_list *jobs;
+    size_t found = 0;
+    OK(slk_list_jobs(client, &filter, &jobs));
+    for (size_t i = 0; i < slk_job_list_count(jobs); i++)
+        found += !strncmp(slk_job_reason(slk_job_list_get(jobs, i)), reason, strlen(reason));
+    CHECK(found == wanted);
+    slk_job_list_free(jobs);
+}
+
+static void only_the_second_failed(slk_results *results)
+{
+    slk_job_id id;
+    OK(slk_results_get(results, 0, &id));
+    FAILS(slk_results_get(results, 1, &id), SLK_NO_SUCH_JOB, "999999");
+    OK(slk_results_get(results, 2, &id));
+    slk_results_free(results);
+}
+
+static void many_jobs_are_changed_held_and_released_at_once(void)
+{
+    slk_spec *later = wrap("--begin=now+1day", "true");
+    slk_job_id ids[3] = {[1] = slk_job_id_from_number(999999)};
+    slk_results *results;
+    OK(slk_submit(client, later, &ids[0]));
+    OK(slk_submit(client, later, &ids[2]));
+    FAILS(slk_update_many(client, ids, 3, "colour", "red", &results), SLK_INVALID, "colour");
+    OK(slk_update_many(client, ids, 3, "job-name", "pair", &results));
+    only_the_second_failed(results);
+    OK(slk_hold_many(client, ids, 3, &results));
+    only_the_second_failed(results);
+    count_jobs("pair", "JobHeld", 2);
+    OK(slk_release_many(client, ids, 3, &results));
+    only_the_second_failed(results);
+    count_jobs("pair", "JobHeld", 0);
+    count_jobs("pair", "", 2);
+    slk_spec_free(later);
+}
+
 static void a_graph_runs_a_job_that_asks_about_itself(const char *self)
 {
     slk_spec *first = wrap("-n1", "echo true > commands"), *second = wrap("-t5", "exec \"$SELF\" inside");
@@ -159,6 +200,7 @@ int main(int argc, char **argv)
         return inside_a_job();
     the_cluster_is_shown();
     many_jobs_are_submitted_changed_listed_and_cancelled();
+    many_jobs_are_changed_held_and_released_at_once();
     a_graph_runs_a_job_that_asks_about_itself(argv[0]);
     options_of_other_versions_are_read();
     slk_client_free(client);

@@ -21,6 +21,7 @@ program fortran_api
   type(slk_job_id) :: id, again
   type(slk_job) :: job
   type(slk_job_list) :: jobs
+  type(slk_results) :: results
   type(slk_table) :: nodes
   type(slk_watcher) :: watcher
   type(slk_event) :: event
@@ -51,6 +52,10 @@ program fortran_api
   text = slk_job_name(slk_job_list_get(jobs, 1))
   call holds(slk_job_list_count(jobs) == 1 .and. text == 'año' .and. len(text) == 4)
   call slk_job_list_free(jobs)
+  call ok(slk_update_many(client, [slk_job_id_from_number(999), id], 'comment', 'new', results))
+  call is(slk_results_get(results, 1, again), SLK_NO_SUCH_JOB)
+  call ok(slk_results_get(results, 2, again))
+  call slk_results_free(results)
   call is(slk_wait(client, id, job, timeout_ms=0), SLK_TIMED_OUT)
 
   call ok(slk_watcher_new(client, SLK_NOBODY, watcher))
