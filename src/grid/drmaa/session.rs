@@ -164,6 +164,8 @@ impl Session {
                     .flat_map(|job| [job.id.plain(), JobId::new(job.id.number)])
                     .collect();
                 ids.retain(|id| waiting.contains(&id.plain()));
+                // That look has checked their tokens, which would cost another.
+                ids.iter_mut().for_each(|id| id.token = None);
                 if ids.is_empty() && name != ALL {
                     let code = if jobs[0].state == JobState::Unknown {
                         Code::InvalidJob
