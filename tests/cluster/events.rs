@@ -5,6 +5,7 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use nix::sys::signal::Signal;
 use slurmlink::{Action, EventKind::*, JobSpec, JobState, Owners};
 
@@ -47,6 +48,34 @@ fn a_whole_life_is_told_through_the_descriptor_on_every_release() {
         start_again(id);
         assert_eq!([next(), next()], [Started, Ended]);
         assert!(watcher.is_done() && watcher.next(None).unwrap().is_none());
+    });
+}
+
+#[test]
+fn an_edge_triggered_loop_gets_every_event_and_then_sleeps() {
+    in_cluster(&[], || {
+        let client = client();
+        let mut watcher = client.watch(Owners::Nobody).unwrap();
+        let edges = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC).unwrap();
+        edges.add(&watcher, EpollEvent::new(EpollFlags::EPOLLIN | EpollFlags::EPOLLET, 0)).unwrap();
+        // Another process submits them, so no notice comes and only the timer wakes the loop.
+        let ids = sh("yes -- '-H --wrap true' | head -n 20 | slurmlink submit-many -").ok();
+        let ids: Vec<_> = ids.lines().map(|id| id.parse().unwrap()).collect();
+        ids.iter().for_each(|&id| watcher.follow(id).unwrap());
+        let mut collect = |kind| {
+            let mut kinds = Vec::new();
+            while kinds.len() < ids.len() {
+                assert_eq!(edges.wait(&mut [EpollEvent::empty()], 60_000u16), Ok(1));
+                while let Some(event) = watcher.next(Some(Duration::ZERO)).unwrap() {
+                    kinds.push(event.kind);
+                }
+            }
+            assert_eq!(kinds, [kind; 20]);
+        };
+        collect(Submitted);
+        client.cancel_many(&ids).unwrap();
+        collect(Ended);
+        assert_eq!(poll(&mut [PollFd::new(watcher.as_fd(), PollFlags::POLLIN)], 0u16), Ok(0));
     });
 }
 

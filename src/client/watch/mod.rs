@@ -46,6 +46,8 @@ pub struct Watcher {
     failing: bool,
     bell: Arc<EventFd>,
     timer: TimerFd,
+    /// When the timer goes off, or went off. It stays readable until it is set again.
+    armed: Option<Instant>,
     ready: Epoll,
 }
 
@@ -74,7 +76,7 @@ impl Client {
         let (bell, timer, ready) =
             descriptors().map_err(|error| Error::system("make a watcher", error))?;
         notices::subscribe(&bell);
-        let watcher = Watcher {
+        let mut watcher = Watcher {
             client: self.clone(),
             new: cursor.followed.iter().copied().filter(|&id| !cursor.has_told_of(id)).collect(),
             cursor,
@@ -89,6 +91,7 @@ impl Client {
             failing: false,
             bell,
             timer,
+            armed: None,
             ready,
         };
         watcher.arm();
@@ -137,6 +140,8 @@ impl Watcher {
     pub fn next(&mut self, timeout: Option<Duration>) -> Result<Option<Event>> {
         let deadline = from_now(timeout.unwrap_or(Duration::MAX));
         let event = self.next_by(deadline);
+        // A caller that gets no event goes back to sleep, and may wake only at a new edge.
+        self.armed = self.armed.filter(|_| matches!(event, Ok(Some(_))));
         self.arm();
         event
     }
@@ -298,19 +303,21 @@ impl Watcher {
     }
 
     /// Makes the descriptor readable when `next` will have something to do.
-    fn arm(&self) {
-        let left = match self.queue.is_empty() {
-            true => self.pace.due().saturating_duration_since(Instant::now()),
-            false => Duration::ZERO,
-        };
-        let _ = match self.is_done() {
-            true => self.timer.unset(),
+    fn arm(&mut self) {
+        if self.is_done() {
+            self.armed = None;
+            let _ = self.timer.unset();
+            return;
+        }
+        let due = if self.queue.is_empty() { self.pace.due() } else { Instant::now() };
+        let now = Instant::now();
+        let due = due.max(now);
+        // In a virtual machine, setting a timer costs more than all else that an event needs.
+        if self.armed.replace(due).is_none_or(|armed| armed.max(now) != due) {
             // A timer set to zero is off.
-            false => self.timer.set(
-                Expiration::OneShot(left.max(Duration::from_nanos(1)).into()),
-                TimerSetTimeFlags::empty(),
-            ),
-        };
+            let left = (due - now).max(Duration::from_nanos(1));
+            let _ = self.timer.set(Expiration::OneShot(left.into()), TimerSetTimeFlags::empty());
+        }
     }
 }
 
