@@ -56,7 +56,8 @@ impl Client {
     /// The queues that would take the job, whichever it names, with the default one first.
     pub fn matching_queues(&self, spec: &JobSpec) -> Result<Vec<Queue>> {
         let request = Request::without_script(spec, &self.slurm.config.site, &Submitter::now())?;
-        let (need, mut queues) = (need_of(&request), self.queues()?);
+        let mut queues = self.queues()?;
+        let need = need_of(&request, &queues);
         queues.retain(|queue| refusal(queue, &request, &need).is_none());
         queues.sort_by_key(|queue| !queue.is_default);
         Ok(queues)
@@ -68,11 +69,11 @@ impl Client {
         if job_type.is_none() && (self.site.queues.is_empty() || self.remote.is_some()) {
             return Ok(());
         }
-        let (need, mut queues) = (need_of(request), Vec::new());
         let named =
             request.options().partition.as_ref().map(|list| list.to_string_lossy().into_owned());
         let all = self.recent_queues()?;
-        queues.extend(all.iter().filter(|queue| match &named {
+        let need = need_of(request, &all);
+        let mut queues = Vec::from_iter(all.iter().filter(|queue| match &named {
             Some(list) => list.split(',').any(|name| name == queue.name),
             None => queue.is_default || job_type.is_some(),
         }));
@@ -122,10 +123,12 @@ impl Client {
     }
 }
 
-fn need_of(request: &Request) -> Need {
+fn need_of(request: &Request, queues: &[Queue]) -> Need {
     let (options, user) =
         (request.options(), User::from_uid(Uid::from_raw(request.user)).ok().flatten());
-    let ids = user.as_ref().and_then(|user| {
+    // Groups often come from a directory server, at a request for each.
+    let groups_matter = queues.iter().any(|queue| !queue.offer.allowed_groups.is_empty());
+    let ids = user.as_ref().filter(|_| groups_matter).and_then(|user| {
         getgrouplist(&CString::new(&*user.name).ok()?, Gid::from_raw(request.group)).ok()
     });
     let groups = ids.into_iter().flatten().filter_map(|id| Some(Group::from_gid(id).ok()??.name));

@@ -98,6 +98,14 @@ fn a_job_gets_a_queue_that_takes_it_or_the_reason_why_none_does_on_every_release
             matching.iter().map(|queue| &*queue.name).collect::<Vec<_>>(),
             ["wide", "parallel"]
         );
+        let open_to = |group: &str| {
+            let settings = format!("{FEATURES}groups = [{group:?}]\n");
+            fs::write(home().join("slurmlink.toml"), settings).unwrap();
+            submit("-p private")
+        };
+        open_to("strangers").fails(1, "queue private is not open to");
+        assert_eq!(open_to(&sh("id -gn").ok()).ok(), "private");
+
         let _running = Allocation::new("-n1");
         let serial = sh("slurmlink queues --json").json().remove(0);
         assert_eq!(
